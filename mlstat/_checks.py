@@ -99,14 +99,17 @@ def queries(values: ArrayLike, dimension: int, name: str = "query") -> Floats:
     return array
 
 
-def same_columns(x: Any, other: Any, name: str) -> None:
-    """Refuse two tables whose columns have different names, or are in a different order."""
-    if (
-        hasattr(x, "columns")
-        and hasattr(other, "columns")
-        and list(x.columns) != list(other.columns)
-    ):
-        raise ValueError(f"{name} must have the columns of x, in the same order: {list(x.columns)}")
+def column_names(values: Any) -> list[Any] | None:
+    """The columns of a table; None for other arrays."""
+    return list(values.columns) if hasattr(values, "columns") else None
+
+
+def same_columns(known: list[Any] | None, given: list[Any] | None, name: str) -> None:
+    """Refuse column names that differ from those of x, if both tables have some."""
+    if known and given and known != given:
+        raise ValueError(
+            f"{name} must have the columns of x, in the same order: {known}, and not {given}"
+        )
 
 
 def labels(values: Any) -> Labels:
@@ -116,7 +119,10 @@ def labels(values: Any) -> Labels:
 
 
 def same_order(known: Labels, given: Labels, name: str) -> Labels:
-    """Refuse names that are the known ones in another order. Return the first that exist."""
+    """Refuse names that are the known ones in another order. Return the first that exist.
+
+    Unlike the columns of x, other names may pass: a Series' index need not name anything.
+    """
     if known and given and known != given and set(known) == set(given):
         raise ValueError(f"{name} has its labels in another order: expected {list(known[:20])}")
     return known or given

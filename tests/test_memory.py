@@ -2,10 +2,8 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
-from mlstat import _checks, bounds, families, plots
 from mlstat._memory import available_bytes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
@@ -66,28 +64,3 @@ def test_a_control_group_may_have_a_colon_in_its_name(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
     assert available_bytes(tmp_path) == 9
-
-
-@pytest.mark.parametrize(
-    ("call", "floats"),
-    [
-        (lambda: bounds.Hoeffding().tail([[1], [2], [3]], [0.1, 0.2]), 20 * 6),
-        (lambda: bounds.vc_gap(50, 30), 8 * 30),
-        (lambda: bounds.rademacher_complexity(np.eye(9), repetitions=100), 3 * 100),
-        (lambda: bounds.rademacher_complexity(max, 100, repetitions=2), 4 * 100),
-        (lambda: families.Multinomial(7), 8 * 7),
-        (lambda: families.Dirichlet(7), 8 * 7),
-        (lambda: families.Gaussian(7), 8 * 49),
-        (lambda: families.Dirichlet(7).hessian(np.ones(7)), 8 * 49),
-        (lambda: families.Categorical(3).statistic(np.zeros(50)), 2 * 50 * 3),
-        (lambda: families.Gaussian(2).statistic(np.zeros((50, 2))), 3 * 50 * 5),
-        (lambda: plots.reliability([0, 1], [0, 1], bins=40), 6 * 40),
-    ],
-)
-def test_a_call_runs_in_the_room_that_it_asks_for_and_not_in_less(monkeypatch, call, floats):
-    monkeypatch.setattr(_checks, "SMALL_REQUEST", 0)
-    monkeypatch.setattr(_checks, "available_bytes", lambda: 8 * floats)
-    call()
-    monkeypatch.setattr(_checks, "available_bytes", lambda: 8 * floats - 1)
-    with pytest.raises(ValueError, match="of memory"):
-        call()

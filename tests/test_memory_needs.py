@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mlstat import _checks
+from mlstat import _checks, bounds, families, plots
 from mlstat import estimators as est
 from mlstat import simulations as sim
 from mlstat.weights import NeighborWeights
@@ -38,6 +38,20 @@ NEEDS = {
         8 * 20 * 8 * 3,
         lambda: sim.stone_conditions(SQUARE, RULE, [20], repetitions=8, test_size=5),
     ),
+    "broadcasting": (20 * 6, lambda: bounds.Hoeffding().tail([[1], [2], [3]], [0.1, 0.2])),
+    "dimension = 30": (8 * 30, lambda: bounds.vc_gap(50, 30)),
+    "repetitions = 100": (
+        3 * 100,
+        lambda: bounds.rademacher_complexity(np.eye(9), repetitions=100),
+    ),
+    "n = 100": (4 * 100, lambda: bounds.rademacher_complexity(max, 100, repetitions=2)),
+    "outcomes = 7": (8 * 7, lambda: families.Multinomial(7)),
+    "outcomes = 6": (8 * 6, lambda: families.Dirichlet(6)),
+    "dimension = 5": (8 * 25, lambda: families.Gaussian(5)),
+    "the Hessian": (8 * 49, lambda: families.Dirichlet(7).hessian(np.ones(7))),
+    "50 observations": (2 * 50 * 3, lambda: families.Categorical(3).statistic(np.zeros(50))),
+    "the statistic": (3 * 50 * 5, lambda: families.Gaussian(2).statistic(np.zeros((50, 2)))),
+    "bins = 40": (6 * 40, lambda: plots.reliability([0, 1], [0, 1], bins=40)),
 }
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from mlstat._loops.stretches import stretches
+from mlstat._loops.stretches import stoppable, stretches
 from mlstat._progress import progress
 
 Result = TypeVar("Result")
@@ -67,7 +67,7 @@ def in_parallel(
     results: dict[int, Result] = {}
     waiting = list(range(count - 1, -1, -1))
 
-    def drain(advance: Callable[[], object]) -> None:
+    def drain(run: Callable[[int], Result], advance: Callable[[], object]) -> None:
         _this_thread.busy, _this_thread.turn = True, turn
         try:
             while True:
@@ -76,15 +76,16 @@ def in_parallel(
                 except IndexError:
                     return
                 with turn or contextlib.nullcontext():
-                    results[index] = task(index)
+                    results[index] = run(index)
                 advance()
         finally:
             waiting.clear()  # after an error or Ctrl-C, the other threads stop too
             _this_thread.busy, _this_thread.turn = False, None
 
-    with progress(label, count) as advance:
-        helpers = [_pool().submit(drain, advance) for _ in range(min(thread_count(), count) - 1)]
-        drain(advance)
+    with progress(label, count) as advance, stoppable(task) as run:
+        spare_threads = range(min(thread_count(), count) - 1)
+        helpers = [_pool().submit(drain, run, advance) for _ in spare_threads]
+        drain(run, advance)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()

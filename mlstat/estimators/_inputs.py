@@ -66,7 +66,7 @@ def borrowed_points(x: Any, name: str = "x") -> Floats:
 def record_columns(estimator: Any, x: ArrayLike, points: Floats) -> None:
     """Keep the width and column names of x. Call it last, so that a failed fit changes nothing."""
     # scikit-learn keeps names only if they are strings, but years or codes can be swapped too.
-    estimator._columns = list(x.columns) if hasattr(x, "columns") else None
+    estimator._columns = _checks.column_names(x)
     if hasattr(x, "columns"):
         validate_data(estimator, x, skip_check_array=True)
     else:
@@ -90,7 +90,7 @@ def borrowed_queries(estimator: Any, query: Any) -> Floats:
     query = one_row_as_table(query, d)
     if hasattr(query, "columns"):
         validate_data(estimator, query, reset=False, skip_check_array=True)
-        check_columns(estimator, list(query.columns))
+        _checks.same_columns(estimator._columns, list(query.columns), "query")
     array = _checks.as_rows(numeric(query, "query"), d)
     if array.shape[1] != d:
         raise wrong_width(estimator, array.shape[1], "query")
@@ -100,15 +100,6 @@ def borrowed_queries(estimator: Any, query: Any) -> Floats:
 def one_row_as_table(query: Any, width: int) -> Any:
     """Beyond one column, a pandas Series is a row, and its index holds the column names."""
     return query.to_frame().T if width > 1 and hasattr(query, "to_frame") else query
-
-
-def check_columns(estimator: Any, columns: list[Any] | None) -> None:
-    """Refuse column names that differ from the training data's, if both have some."""
-    if estimator._columns and columns and columns != estimator._columns:
-        raise ValueError(
-            "The feature names should match those that were passed during fit, in the same "
-            f"order: {estimator._columns}, and not {columns}"
-        )
 
 
 def by_class(values: Any, classes: NDArray[Any]) -> Any:

@@ -164,7 +164,7 @@ class NaiveBayes(BaseNaiveBayes):
     def _absorb(self, other: Self) -> None:
         if self.n_features_in_ != other.n_features_in_:
             raise _inputs.wrong_width(self, other.n_features_in_, "x")
-        _inputs.check_columns(self, other._columns)
+        _checks.same_columns(self._columns, other._columns, "each batch")
         self._set_tally(self._tally + other._tally)
 
     def _features(self, query: Any) -> Any:

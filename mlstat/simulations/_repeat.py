@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from mlstat import _checks
 from mlstat._checks import Floats, Integers, Seed
-from mlstat._loops.stretches import stoppable
 from mlstat._loops.threads import in_parallel
 from mlstat._progress import progress
 from mlstat._tables import text_table
@@ -65,8 +64,7 @@ def run_all(
     """Return [task(0), ..., task(count - 1)], from our threads or from the executor."""
     _checks.fits_in_memory(24 * count, "this number of repetitions")
     if executor is None:
-        with stoppable(task) as run:
-            return in_parallel(run, count, "repetitions", take_turns)
+        return in_parallel(task, count, "repetitions", take_turns)
     if not callable(getattr(executor, "submit", None)):
         raise ValueError(f"executor must be a concurrent.futures executor, not {executor!r}")
     from joblib import wrap_non_picklable_objects  # so that lambdas can reach other processes

@@ -38,7 +38,7 @@ class WeightRule(BaseEstimator, ABC):  # type: ignore[misc]
 
     def matrix(self, x: ArrayLike, query: ArrayLike) -> Floats:
         """The weight of each training point at each query: shape (queries, n), rows sum to 1."""
-        _checks.same_columns(x, query, "query")
+        _checks.same_columns(_checks.column_names(x), _checks.column_names(query), "query")
         points = _checks.points(x)
         spots = _checks.queries(query, points.shape[1])
         request = f"a matrix of {len(spots):,} queries by {len(points):,} points"
