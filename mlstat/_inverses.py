@@ -14,8 +14,9 @@ Condition = Callable[[Any], NDArray[np.bool_]]
 
 # For fewer quantiles than this, SciPy's inverse is a cheaper start than a second step.
 FEW_QUANTILES = 100
-# For whole shapes SciPy may add up powers of a rounded 1 - x. Past this size, that costs digits.
-LONGEST_SAFE_POWER = 1e5
+# For whole shapes SciPy may add up powers of a rounded 1 - x, if there are fewer than FEW_TERMS.
+FEW_TERMS = 40
+LONGEST_SAFE_POWER = 1e5  # past it, such a sum costs digits
 
 
 def least_whole(holds: Condition, guess: Wholes, highest: int, step: int = 1) -> Wholes:
@@ -47,8 +48,8 @@ def least_float(holds: Condition, shape: tuple[int, ...], highest: float = np.in
 
 
 def beta_cdf(a: Floats, b: Floats, x: Floats | float) -> Floats:
-    """The distribution function of Beta(a, b). A large b is moved just off the whole numbers."""
-    return betainc(a, b + 2e-16 * b * (b > LONGEST_SAFE_POWER), x)
+    """The distribution function of Beta(a, b). Moving b off whole numbers avoids a long power."""
+    return betainc(a, b + 2e-16 * b * ((a < FEW_TERMS) & (b > LONGEST_SAFE_POWER)), x)
 
 
 def beta_ends(below: tuple[Floats, Floats], above: tuple[Floats, Floats], tail: float) -> Floats:
@@ -74,14 +75,15 @@ def _lower_log_odds(a: Floats, b: Floats, tail: float) -> Floats:
     """Halley's method on log F, which is concave in the log odds. NaN where it does not settle."""
     x = betaincinv(a, b, tail) if len(a) < FEW_QUANTILES else _rough_quantile(a, b, tail)
     answer, unsettled, log_beta = np.full(len(a), np.nan), np.arange(len(a)), betaln(a, b)
+    # For huge shapes, rounding spoils this and so the slope, unless one shape dwarfs the other.
+    log_beta[(a + b > 1e12) & (np.minimum(a, b) > 1e5)] = np.nan
     for _ in range(10):
         log_cdf, log_x, log_rest = np.log(beta_cdf(a, b, x)), np.log(x), np.log1p(-x)
         excess = log_cdf - np.log(tail)
         slope = np.exp(a * log_x + b * log_rest - log_beta - log_cdf)
         bend = a * (1 - x) - b * x - slope  # the second derivative over the first
         log_odds = log_x - log_rest - excess / np.maximum(slope - excess * bend / 2, slope / 2)
-        # A step leaves about the cube of the error. For huge shapes, rounding spoils the slope.
-        settled = abs(excess) * np.maximum(1, -1e-11 * log_beta) < 1e-4
+        settled = abs(excess) < 1e-4  # a step leaves about the cube of the error
         answer[unsettled] = np.where(settled, log_odds, np.nan)
         if settled.all():
             break

@@ -7,7 +7,7 @@ from scipy import special, stats
 
 from mlstat import _checks
 from mlstat._checks import Floats
-from mlstat._inverses import LONGEST_SAFE_POWER, Wholes, beta_cdf, least_whole
+from mlstat._inverses import FEW_TERMS, LONGEST_SAFE_POWER, Wholes, beta_cdf, least_whole
 from mlstat.bounds._bound import NO_SIZE, Bound, Side
 from mlstat.bounds._exponential import bennett_ratio
 
@@ -91,7 +91,7 @@ class ExactBinomial(_Coin):
         least = np.minimum(np.maximum(k, 1), n)
         if sign > 0:
             tail = beta_cdf(least, n - least + 1, p)
-        elif least.size < 20 or ((n > LONGEST_SAFE_POWER) & (n - least < 40)).any():
+        elif least.size < 20 or ((n > LONGEST_SAFE_POWER) & (n - least < FEW_TERMS)).any():
             # This call starts sooner, and is more precise for a few heads. The next runs faster.
             tail = special.betaincc(n - least + 1, least, self.p)
         else:
