@@ -121,5 +121,6 @@ class Bennett(_VarianceAndRange):
     def _log_one_side(self, n: Floats, t: Floats, sign: int) -> Floats:
         if self.variance == 0:
             return np.where(t > 0, -np.inf, 0.0)
-        bound = max(self.bound, 1e-290)  # a larger one is still true, and t / bound stays finite
+        # A larger bound is still true, and keeps t / bound finite.
+        bound = np.maximum(self.bound, 1e-290 * t)
         return -n * (t / bound * bennett_ratio(t / self.variance * bound))
