@@ -29,7 +29,7 @@ def score_interval(successes: Floats, trials: Floats, z: Floats) -> tuple[Floats
     pull = z2 / (rate * reach / (k + reach)).max(axis=0, initial=1e-100)
     for _ in range(MOST_STEPS):
         # How far the rate p that solves k - n p = pull * p (1 - p) lies below k / n.
-        root = np.sqrt((pull - n) ** 2 + 4 * pull * rest) + 1e-200
+        root = np.sqrt((pull - n) ** 2 + 4 * pull * rest) + 1e-200  # the slope divides by it
         falls = rate - 2 * k / (pull + n + root)
         fall = falls.sum(axis=0)
         excess = pull * fall - z2
