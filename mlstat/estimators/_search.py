@@ -38,7 +38,7 @@ def scored_rows(n: int, work_per_point: float) -> Integers:
 
     `work_per_point` is the cost of one score, in kernel evaluations for each training point.
     """
-    count = max(int(5e7 / (n * work_per_point)), int(2000 / max(work_per_point, 1) ** 0.5), 250)
+    count = max(int(5e7 / (n * work_per_point)), int(2000 / max(work_per_point, 1) ** 0.5))
     if count >= n:
         return np.arange(n)
     return np.sort(np.random.default_rng(0).choice(n, count, replace=False))
@@ -59,7 +59,9 @@ def without_rounding_noise(x: Floats) -> Floats:
         # Real detail on so fine a scale would leave gaps of every size in between.
         if gaps.min(initial=np.inf) <= noise and not ((gaps > noise) & (gaps < 1e4 * noise)).any():
             kept = distinct[np.append(True, gaps > noise)]
-            column[:] = kept[kept.searchsorted(column, side="right") - 1]
+            merged = kept[kept.searchsorted(column, side="right") - 1]
+            if (column - merged).max() <= 10 * noise:  # a long run of small gaps is a real cluster
+                column[:] = merged
     return cleaned
 
 
@@ -203,7 +205,7 @@ def best_size(
             if size > costly_from and size > 8 * sizes[_last_least(losses)]:
                 break
             losses = np.append(losses, finite_loss(size))
-        padded = np.pad(losses, 1, mode="reflect" if len(losses) > 1 else "edge")
+        padded = np.pad(losses, 1, mode="edge")
         rise = np.maximum(padded[:-2], padded[2:]) - losses
         dips = np.flatnonzero((losses <= np.minimum(padded[:-2], padded[2:])) & (rise > TIE))
         first = 0

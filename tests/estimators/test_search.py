@@ -18,7 +18,6 @@ from mlstat.weights import HistogramWeights, KernelWeights, NeighborWeights
         (100_000, 1, 2000),
         (100_000, 0.5, 2000),
         (100_000, 16, 500),
-        (100_000, 400, 250),
     ],
 )
 def test_a_large_sample_is_scored_on_a_fixed_part(n, work, count):
@@ -57,6 +56,14 @@ def test_values_merge_only_across_gaps_far_below_all_others(gap, other_gap, merg
     noise = 1e-11 * 20  # the quartiles are 10 and 30
     values[1], values[3] = gap * noise, 2 + other_gap * noise
     expected = np.where(merged & (np.arange(40) == 1), 0, values)
+    np.testing.assert_array_equal(_search.without_rounding_noise(values[:, None])[:, 0], expected)
+
+
+@pytest.mark.parametrize(("span", "merged"), [(9.5, True), (10.5, False)])
+def test_a_long_run_of_tiny_gaps_is_not_merged(span, merged):
+    values = np.arange(80.0)
+    values[:15] = 1 + np.linspace(0, span * 1e-11 * 40, 15)  # the quartiles are 20 and 60
+    expected = values.round() if merged else values
     np.testing.assert_array_equal(_search.without_rounding_noise(values[:, None])[:, 0], expected)
 
 
@@ -118,3 +125,36 @@ def test_a_k_above_a_thousand_is_tried_only_near_the_best_so_far():
 
     _search.best_size(loss, [1, 1000, 1001], False, costly_from=NeighborWeights.costly_from)
     assert tried == [1, 1000]
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_a_dip_is_refined_wherever_it_lies_on_the_grid(count):
+    sizes = np.exp(np.arange(count))
+    for bottom in np.arange(0.2, count - 1, 0.5):
+        size = _search.best_size(lambda h, t=bottom: (math.log(h) - t) ** 2, sizes, refine=True)
+        assert math.log(size) == pytest.approx(bottom, abs=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("gain", "moves"), [(-0.5e-10, False), (0.95e-10, False), (1.05e-10, True)]
+)
+def test_refining_leaves_the_grid_only_for_more_than_a_tie(gain, moves):
+    on_grid = {1: 1, 2: 0, 4: 1}
+    size = _search.best_size(lambda h: on_grid.get(h, -gain), list(on_grid), refine=True)
+    assert (size != 2) == moves
+
+
+@pytest.mark.parametrize(
+    "levels", [(1, 1, 1), (3, 10**9, 2), (10**9, 2, 2), (1, 3, 10**9), (2, 2, 2)]
+)
+def test_the_canonical_order_is_that_of_a_dictionary(levels):
+    rows = np.random.default_rng(0).integers(levels, size=(40, 3)).astype(float)
+    order = _search.canonical_order(rows[:, :2], rows[:, 2])
+    assert rows[order].tolist() == sorted(rows.tolist())
+
+
+@pytest.mark.parametrize(("sliver", "counted"), [(0.95e-7, 0), (1.05e-7, 1.05e-7)])
+def test_a_quantile_ignores_a_sliver_of_its_window(sliver, counted):
+    ladder = np.array([0.75 - sliver / 2, 1])  # the median's window runs from 0.25 to 0.75
+    median = _search._quantile(np.array([0.0, 1]), ladder, 2, 0.5)
+    assert median == pytest.approx(counted, abs=1e-15)
