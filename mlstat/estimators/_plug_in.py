@@ -87,8 +87,8 @@ def _solve(x: Floats, weights: Floats, spread: Floats, n: float) -> Floats:
                 difference += coefficient * variance ** (-d / 2) * mean
                 advance()
             # The whole sum is positive. If a subsample's is not, the diagonal stands in.
-            psi = (-2 / step) ** r * difference
-            return math.log(psi if psi > 0 else 1 / n) - (d + 2 * r) * math.log(pilot)
+            psi, diagonal = (-2 / step) ** r * difference, math.prod(range(d, d + 2 * r, 2)) / n
+            return math.log(psi if psi > 0 else diagonal) - (d + 2 * r) * math.log(pilot)
 
         def normal_pilot(r: int) -> float:
             return math.sqrt(2) * float((2 / ((d + 2 * r) * n)) ** (1 / (d + 2 * r + 2)))
