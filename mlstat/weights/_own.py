@@ -58,7 +58,7 @@ class OwnAverage:
     def __init__(self, rule: Rule, x: Floats, y: Floats) -> None:
         self.rule, self.x, self.y = rule, x, y
 
-    def predict(self, query: Floats, degree: int = 0) -> Floats:
+    def predict(self, query: Floats, degree: int) -> Floats:
         """The local average (degree 0) or local linear fit (degree 1) at each query."""
         fits = np.empty((len(query), self.y.shape[1]))
         for block, weights in weight_chunks(self.rule, self.x, query):
