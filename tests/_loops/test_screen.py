@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from mlstat._loops import screen
 from mlstat._loops.neighbors import NeighborSearch
+from mlstat._loops.tree import build_tree
 from mlstat.weights import NeighborWeights
 from tests import oracles
 from tests.samples import SHAPES, points_and_queries
@@ -43,3 +45,17 @@ def test_shortlists_are_hardly_longer_than_k():
     lengths, _ = search._shortlists(query, np.full(len(query), 10.0))
     assert lengths.min() == 10
     assert lengths.mean() < 10.1
+
+
+@pytest.mark.parametrize(("z", "least"), [(0, 0.25), (1, 0), (0, 0)])
+def test_a_shortlist_reaches_as_far_as_the_bound_on_rounding_requires(z, least):
+    gamma = 20 * 2.0**-24  # in 6 dimensions
+    m = 8 * gamma * z**2 + screen.UNDERFLOW
+    margin = (least + m) * (1 + 6 * gamma) + m - least
+    x, queries = np.zeros((3, 6)), np.zeros((4, 6))
+    x[:, 0] = queries[0, 0] = z  # the other queries hold the group's centre at 0
+    x[:, 1] = np.sqrt(least + margin * np.array([0, 0.96, 1.04]))
+    tree = build_tree(x, np.ones(6), 64)
+    lengths, lists = np.zeros(4, np.intp), np.zeros((4, 4), np.uint32)
+    screen.shortlist(tree, np.ones(3), np.ones(6), queries, np.ones(4), lengths, lists)
+    assert sorted(tree.order[lists[0, : lengths[0]]]) == [0, 1]

@@ -1,3 +1,4 @@
+import functools
 import multiprocessing
 import os
 import subprocess
@@ -9,6 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from mlstat._loops import threads
 from mlstat._loops.stretches import stoppable
 from mlstat._loops.threads import in_blocks, in_parallel, thread_count
 from mlstat.estimators import KernelDensity
@@ -115,3 +117,57 @@ def test_an_abandoned_task_starts_no_more_blocks():
     with pytest.raises(CancelledError):
         run(1)
     assert done == [0]
+
+
+def block_sizes(*arguments, **options):
+    return in_blocks(lambda block: block.stop - block.start, *arguments, **options)
+
+
+def test_only_an_empty_range_gets_an_empty_block():
+    assert [block_sizes(count, 1e9) for count in range(4)] == [[0], [1], [1, 1], [1, 1, 1]]
+
+
+@pytest.mark.parametrize("longest", [0, 1, 5])
+def test_a_block_holds_one_item_beyond_the_longest_so_that_it_is_never_empty(longest):
+    assert set(block_sizes(12, 1.0, longest, shortest=100)) == {longest + 1}
+
+
+def test_a_block_of_long_work_ends_once_it_passes_five_milliseconds():
+    """Seeded samples draw a stream for each block, so they change if this does."""
+    assert set(block_sizes(51 * 20, work_each=1e5)) == {51}
+
+
+def test_work_within_parallel_work_is_all_done():
+    found = in_parallel(lambda i: in_parallel(lambda j: (i, j), 5), 3)
+    assert found == [[(i, j) for j in range(5)] for i in range(3)]
+
+
+@pytest.fixture
+def allow_threads(monkeypatch):
+    """Start afresh, as if on a machine with this many processors."""
+    pool = functools.cache(threads._pool.__wrapped__)
+    monkeypatch.setattr(threads, "_pool", pool)
+    yield lambda count: monkeypatch.setattr(threads, "thread_count", lambda: count)
+    if pool.cache_info().currsize:
+        pool().shutdown()
+
+
+def test_two_tasks_run_at_once(allow_threads):
+    allow_threads(2)
+    meeting = threading.Barrier(2, timeout=10)
+    assert sorted(in_parallel(lambda _: meeting.wait(), 2)) == [0, 1]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_all_callers_together_get_one_helper_fewer_than_there_are_processors(count, allow_threads):
+    allow_threads(count)
+
+    def task(_):
+        time.sleep(0.002)
+        return threading.current_thread()
+
+    def helpers(_):
+        return set(in_parallel(task, 10)) - {threading.current_thread()}
+
+    with ThreadPoolExecutor(3) as callers:
+        assert len(set().union(*callers.map(helpers, range(3)))) < count
