@@ -1,5 +1,6 @@
 import matplotlib
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
 matplotlib.use("agg")
@@ -9,3 +10,9 @@ matplotlib.use("agg")
 def close_figures():
     yield
     plt.close("all")
+
+
+@pytest.fixture(autouse=True)
+def seed_the_global_generator():
+    """Some of scikit-learn's checks draw from it."""
+    np.random.seed(0)  # noqa: NPY002

@@ -14,7 +14,7 @@ RULE, SQUARE = NeighborWeights(2), sim.CurveOnCube(lambda x: x[:, 0], dimension=
 
 NEEDS = {
     "7 queries by 60 points": (7 * 60, lambda: RULE.matrix(X, X[:7])),
-    "a sample of n = 9": (4 * 9 * 5, lambda: est.KernelDensity(1).fit(X).sample(9)),
+    "a sample of n = 9": (4 * 9 * 5, lambda: est.KernelDensity(1).fit(X).sample(9, seed=0)),
     "a grid": (16 * 7 * 7, lambda: est.KernelDensity(1).fit(X[:, :2]).grid(7)),
     "y with 3 classes": (4 * 60 * 3, lambda: est.LocalClassifier(RULE).fit(X, Y)),
     "60 queries needs": (60, lambda: est.LocalRegressor(RULE).fit(X, Y).predict(X)),
