@@ -15,7 +15,7 @@ from mlstat.estimators._pinball import least_pinball
 
 class _LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _solve(self, z: Floats, whiten: Floats, y: Floats) -> tuple[float, Floats]:
-        """The intercept, and the slopes on the rows of z."""
+        """The intercept, and the slopes on the rows of z. It may overwrite y."""
         raise NotImplementedError
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
@@ -23,11 +23,10 @@ class _LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         points = _inputs.borrowed_points(x)
         responses = _inputs.responses(self, y, len(points))
         z, frame = standardise(points)
-        whiten, base = whitening(z, frame), responses[0]
-        responses -= base
+        whiten = whitening(z, frame)
         level, slopes = self._solve(z, whiten, responses)
         _inputs.record_columns(self, x, points)
-        self._frame, self._level, self.rank_ = frame, base + level, len(whiten)
+        self._frame, self._level, self.rank_ = frame, level, len(whiten)
         intercept, self.coef_ = frame.in_data_units(np.asarray(self._level), slopes)
         self.intercept_ = float(intercept)
         return self
@@ -67,12 +66,13 @@ class LeastSquares(_LinearRegressor):
             mean = values.sum() / len(y)
             return mean, whiten @ (z @ (values - mean)) @ whiten / len(y)
 
+        y -= (base := y[0])
         level, slopes = fit(y)
         if np.vdot(whiten, whiten) > 10 * len(z):
             for _ in range(2):
                 rise, change = fit(y - level - slopes @ z)
                 level, slopes = level + rise, slopes + change
-        return level, slopes
+        return base + level, slopes
 
 
 class QuantileRegression(_LinearRegressor):
@@ -96,5 +96,7 @@ class QuantileRegression(_LinearRegressor):
         design = np.vstack([np.ones(len(y)), whiten @ z])
         # Sorting makes the choice among tied solutions independent of the order of the rows.
         order = np.argsort(y) if len(np.unique(y)) == len(y) else np.lexsort([*z, y])
-        coefficients = least_pinball(design[:, order], y[order], tau)
-        return coefficients[0], coefficients[1:] @ whiten
+        # Measure y from its own quantile: from an outlier, the others would lose their digits.
+        base = y[order[int(tau * len(y))]]
+        coefficients = least_pinball(design[:, order], y[order] - base, tau)
+        return base + coefficients[0], coefficients[1:] @ whiten

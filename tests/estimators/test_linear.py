@@ -119,6 +119,17 @@ def test_the_shortcut_for_large_data_is_exact(shape, tau):
     )
 
 
+@pytest.mark.parametrize("row", [0, 1, 49])
+@pytest.mark.parametrize("far", [1e12, 1e20, -1e20])
+def test_the_size_and_row_of_an_outlier_do_not_move_a_quantile_fit(far, row):
+    x, noise = np.random.default_rng(0).normal(size=(2, 50))
+    wild, mild = (
+        coefficients(QuantileRegression().fit(x, np.where(np.arange(50) == row, size, x + noise)))
+        for size in (far, 20 * np.sign(far))
+    )
+    assert wild == pytest.approx(mild, rel=1e-9)
+
+
 def test_tied_solutions_do_not_depend_on_the_order():
     x, y = np.array([0, 0, 1, 1]), np.array([0, 1, 5, 3])
     fits = [
@@ -140,9 +151,10 @@ def test_residuals_that_are_mostly_rounding_do_not_hide_the_real_ones():
         assert QuantileRegression().fit(x, [*near_zero, 1, 2, 30]).coef_ == pytest.approx([1.7])
     rng = np.random.default_rng(0)
     t, dummy = rng.normal(size=3000), np.arange(3000) < 3
-    y = 0.7 * t + (rng.random(3000) < 0.1) * rng.normal(size=3000)
-    y[:3] = 0.7 * t[:3] + [1, 2, 30]
-    assert QuantileRegression().fit(np.column_stack([t, dummy]), y).coef_ == pytest.approx([0.7, 2])
+    y = 1 + 0.7 * t + (rng.random(3000) < 0.1) * rng.normal(size=3000)
+    y[:3] = 1 + 0.7 * t[:3] + [1, 2, 30]
+    model = QuantileRegression().fit(np.column_stack([t, dummy]), y)
+    assert coefficients(model) == pytest.approx([1, 0.7, 2])
 
 
 @pytest.mark.parametrize("tau", [0.1, 0.3, 0.5, 0.9])
@@ -173,3 +185,13 @@ def test_many_rows_of_few_columns_agree_with_lstsq():
     model = LeastSquares().fit(x, y)
     expected = np.linalg.lstsq(np.column_stack([np.ones(len(x)), x]), y)[0]
     np.testing.assert_allclose([model.intercept_, *model.coef_], expected, atol=1e-12)
+
+
+def test_refinement_wins_back_the_level_as_well_as_the_slopes():
+    # Rounding leaves the rows of z with a small mean, which large slopes carry into the level.
+    t, wobble = np.array([[1.0, 1, -1, -1], [1, -1, 1, -1]])
+    z = np.array([t, t + 1e-4 * wobble + 1e-10])
+    variances, vectors = np.linalg.eigh(z @ z.T / 4)
+    whiten = (vectors / np.sqrt(variances)).T
+    level, slopes = LeastSquares()._solve(z, whiten, 5 + wobble)
+    np.testing.assert_allclose(level + slopes @ z, 5 + wobble, rtol=0, atol=1e-10)
