@@ -49,7 +49,8 @@ def by_blocks(function: Callable[[Floats], Floats], points: Floats) -> Floats:
 
 def standardise(x: Floats) -> tuple[Floats, Frame]:
     """Return the columns of x as rows of mean 0 and mean square 1 (or all 0), and their frame."""
-    # Subtracting a typical value first is exact where the offset is large.
+    # Subtracting a typical value first is exact where the offset is large. It is the median of
+    # every k-th row, for the least k that is more than n / 64.
     some = np.sort(x[:: len(x) // 64 + 1], axis=0)
     anchor = some[len(some) // 2]
     z, offset, unit = np.empty(x.shape[::-1]), np.empty(len(anchor)), np.empty(len(anchor))

@@ -68,7 +68,9 @@ def exceptions(estimator):
     expected_failed_checks=exceptions,
     xfail_strict=True,
 )
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    # The check on the order of the rows shuffles them with NumPy's unseeded generator.
+    monkeypatch.setattr(np.random, "permutation", np.random.default_rng(0).permutation)
     check(estimator)
 
 
