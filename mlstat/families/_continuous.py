@@ -144,7 +144,7 @@ class Dirichlet(Family):
             raise self._no_estimate(TOO_ALIKE)
         start = 0.5 + np.exp(mean_logs) * (self.outcomes - 1) / (2 * gap)
         alpha = _plain_newton(mean_logs, start)
-        return self._solve(mean_logs, start) if alpha is None else alpha
+        return self._solve(mean_logs, start, l1=0, l2=0) if alpha is None else alpha
 
     def parameters(self, theta: Any) -> dict[str, Any]:
         return {"alpha": self._parameter(theta, "theta")}

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import brentq
 from scipy.special import expit, gammaln, logit, logsumexp, softmax
 
 from mlstat import _checks
@@ -191,6 +192,24 @@ class Multinomial(Family):
                 f"outcome {np.argmin(p)} never occurs, so its theta is infinite"
             )
         return np.log(p)
+
+    def _solve(self, mean: Floats, start: Floats, l1: float, l2: float) -> Any:
+        if l2 or not l1:
+            return super()._solve(mean, start, l1, l2)
+        # Newton's method cannot see a common shift of theta, but the L1 penalty can. At the mode
+        # each frequency has moved by up to l1 towards a common level, at which theta is 0.
+        p, reach = _checks.probabilities(mean, "the summary x"), min(l1, np.ptp(mean))
+        if reach == 0:
+            return np.zeros(len(p))
+        median = np.median(p)
+
+        def excess(offset: float) -> float:
+            return float((np.clip(median - p + reach * offset, -reach, reach) / reach).sum())
+
+        level = median  # which lies midway, if a whole interval of levels would do
+        if excess(0):
+            level += reach * brentq(excess, -1, 1, xtol=np.finfo(float).eps)
+        return np.log(np.clip(level, p - l1, p + l1) / level)
 
     def parameters(self, theta: Any) -> dict[str, Any]:
         return {"p": self.gradient(theta)}

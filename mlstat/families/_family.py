@@ -72,7 +72,7 @@ class Family(ABC):
 
     def natural(self, mean: ArrayLike) -> Any:
         """The theta whose mean parameter is `mean`. A ValueError says if there is none."""
-        return self._solve(self._parameter(mean, "mean"), np.asarray(self.start, float))
+        return self._solve(self._parameter(mean, "mean"), np.asarray(self.start, float), l1=0, l2=0)
 
     def parameters(self, theta: Any) -> dict[str, Any]:
         """The usual parameters, by name."""
@@ -215,7 +215,7 @@ class Family(ABC):
             self.log_partition, theta.reshape(np.shape(self.start))[()]
         )
 
-    def _solve(self, mean: Floats, start: Floats, l1: float = 0, l2: float = 0) -> Any:
+    def _solve(self, mean: Floats, start: Floats, l1: float, l2: float) -> Any:
         def derivatives(flat: Floats) -> tuple[Floats, Floats]:
             theta = flat.reshape(start.shape)[()]
             return np.ravel(self.gradient(theta)), np.reshape(self.hessian(theta), 2 * flat.shape)

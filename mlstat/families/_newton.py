@@ -28,7 +28,10 @@ def differences(g: Scalar, theta: Floats) -> tuple[Floats, Floats]:
             step /= 2
             bend /= 4
 
-    steps, axes = np.diag(1e-3 * np.where(theta == 0, 1, abs(theta))), np.eye(len(theta))
+    steps, axes = np.diag(1e-3 * abs(theta)), np.eye(len(theta))
+    # An entry that is 0, or so small that g does not feel it, says nothing about its units.
+    unfelt = [g(theta + step) == centre for step in steps]
+    steps = np.maximum(steps, 1e-3 * np.diag(unfelt))
     longest = np.full(len(theta), np.inf)
     for _ in range(4):  # where the statistics are nearly dependent, turn to their principal axes
         steps = axes.T @ steps
@@ -56,7 +59,7 @@ def differences(g: Scalar, theta: Floats) -> tuple[Floats, Floats]:
 
 
 def minimise(
-    g: Scalar, derivatives: Derivatives, mean: Floats, start: Floats, l1: float = 0, l2: float = 0
+    g: Scalar, derivatives: Derivatives, mean: Floats, start: Floats, l1: float, l2: float
 ) -> Floats | None:
     """The minimiser of g - <mean, theta> + l1 |theta|_1 + l2 |theta|^2 / 2, if there is one."""
 
@@ -72,7 +75,8 @@ def minimise(
         step = _newton_step(gradient - mean + l2 * theta, hessian, theta, l1)
         value = objective(theta)
         rounding = 1e-14 * (1 + abs(g(theta)) + abs(mean) @ abs(theta))
-        decrement, length = step @ hessian @ step, 1.0
+        # Rounding can make a Hessian indefinite, and a negative decrement is no sign of success.
+        decrement, length = abs(step @ hessian @ step), 1.0
         # So short a step needs no check, and rounding in g could fail it.
         if not (abs(step) <= 1e-3 * abs(theta)).all() or g(theta + step) == np.inf:
             while (
@@ -105,12 +109,18 @@ def _newton_step(gradient: Floats, hessian: Floats, theta: Floats, l1: float) ->
         for j, curvature in enumerate(np.diag(hessian)):  # coordinate descent finds the signs
             free = theta[j] + step[j] - (gradient[j] + hessian[j] @ step) / curvature
             step[j] = np.sign(free) * max(abs(free) - l1 / curvature, 0) - theta[j]
-        # Given the signs the model is quadratic: solve it, stopping if a coordinate reaches 0.
-        point = theta + step
-        if (on := point != 0).any():
-            slope = (gradient + hessian @ step + l1 * np.sign(point))[on]
+        # Given the signs the model is quadratic: solve it, and again if a coordinate reaches 0.
+        while len(on := np.flatnonzero(theta + step)):
+            point = (theta + step)[on]
+            slope = (gradient + hessian @ step)[on] + l1 * np.sign(point)
             move = _solve(hessian[np.ix_(on, on)], -slope)
-            step[on] += move / max(1, (-move / point[on]).max())
+            overshoots = -move / point
+            if not overshoots.max() > 1:
+                step[on] += move
+                break
+            step[on] += move / overshoots.max()
+            first = on[overshoots.argmax()]
+            step[first] = -theta[first]
         if abs((step - before) * units).max() <= 1e-8 * abs(step * units).max():
             break
     return step

@@ -92,7 +92,7 @@ def test_predictive_laws_are_scipys():
     )
     found = DirichletMultinomial([1, 2, 0.5]).log_predictive([2, 0, 3])
     assert found == pytest.approx([stats.dirichlet_multinomial.logpmf([2, 0, 3], [1, 2, 0.5], 5)])
-    scatter, x = np.array([[2, 1], [1, 3]]), RNG.normal(size=(4, 2))
+    scatter, x = np.array([[2, 1], [1, 3]]), np.random.default_rng(0).normal(size=(4, 2))
     student = stats.multivariate_t([0, 1], scatter * (0.5 + 1) / (0.5 * 3), df=3)
     np.testing.assert_allclose(
         NormalWishart([0, 1], 0.5, 4, scatter).log_predictive(x), student.logpdf(x)

@@ -261,3 +261,30 @@ def test_numerical_derivatives_cope_with_a_redundant_parameter():
     np.testing.assert_allclose(
         Family.hessian(family, np.log(p) + 1), np.diag(p) - np.outer(p, p), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("theta", [0, 1e-17, -1e-40, 1e-150])
+def test_numerical_derivatives_next_to_zero_are_those_at_zero(theta):
+    assert Coin().gradient(theta) == pytest.approx(1 / 2, rel=1e-10)
+    assert Coin().hessian(theta) == pytest.approx(1 / 4, rel=1e-4)
+
+
+@pytest.mark.parametrize("l1", [1e-100, 1e-9, 1e-3, 0.3, 2, 25, 1e100])
+@pytest.mark.parametrize(
+    "counts", [[7], [4, 4], [50, 30, 20], [0, 0, 9], [0, 3, 8, 1], [900, 50, 30, 15, 0, 5, 5]]
+)
+def test_a_multinomial_mode_feels_an_l1_penalty_of_any_size(counts, l1):
+    mode = Multinomial(len(counts)).posterior_mode([counts], l1=l1)
+    pull, signs = counts - mode.count * mode.mean, np.sign(mode.natural)
+    assert pull[signs != 0] == pytest.approx(l1 * signs[signs != 0], rel=0, abs=1e-11)
+    assert (abs(pull) <= l1 + 1e-11).all()
+    assert abs(signs.sum()) <= (signs == 0).sum()  # or a common shift would lower the penalty
+
+
+def test_a_penalised_gaussian_mode_is_found_in_a_narrow_valley():
+    rng, family = np.random.default_rng(0), Gaussian(3)
+    x = [30, -20, 10] + rng.normal(size=(20, 1)) + 0.02 * rng.normal(size=(20, 3))
+    mode = family.posterior_mode(x, l1=1e-3)
+    pull, signs = family.statistic(x).sum(axis=0) - 20 * mode.mean, np.sign(mode.natural)
+    assert pull[signs != 0] == pytest.approx(1e-3 * signs[signs != 0], rel=1e-3)
+    assert abs(pull).max() < 1.001e-3
