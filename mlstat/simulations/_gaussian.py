@@ -77,7 +77,8 @@ class GaussianClasses(Problem):
     def _probabilities(self, x: Floats) -> Floats:
         # Far away, |z_j|^2 - |z_0|^2 cancels; (z_j - z_0) . (z_j + z_0), built in parts, does not.
         # Points are columns here, since NumPy is slow to sum along short rows.
-        offsets = np.subtract(x.T, self.means[0, :, None], order="C").clip(-1e100, 1e100)
+        far = np.ptp(self.means) + 1e100 * self._roots.max()  # farther, squares could overflow
+        offsets = np.subtract(x.T, self.means[0, :, None], order="C").clip(-far, far)
         log_joint = np.repeat(self._log_peaks[:, None], len(x), axis=1)
         for j, whitener in enumerate(self._whiteners[1:], start=1):
             shift = (whitener @ (self.means[j] - self.means[0]))[:, None]
@@ -131,9 +132,9 @@ class GaussianClasses(Problem):
         cuts = self._crossings()
         if not len(cuts):
             return cuts
-        reach = abs(cuts).max() + self._roots.max()
-        between = np.concatenate([[-2 * reach], (cuts[1:] + cuts[:-1]) / 2, [2 * reach]])
-        return cuts[np.diff(self.bayes_rule(between)) != 0]
+        between = np.concatenate([[-np.inf], (cuts[1:] + cuts[:-1]) / 2, [np.inf]])
+        labels = decisions.least_cost_decision(self._probabilities(between[:, None]))
+        return cuts[np.diff(labels) != 0]
 
     def risk_of_cuts(self, cuts: ArrayLike, labels: ArrayLike | None = None) -> float:
         """On a line, the exact risk of predicting `labels[i]` on the i-th segment between the cuts.

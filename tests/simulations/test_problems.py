@@ -123,3 +123,19 @@ def test_the_exact_risk_of_a_linear_rule():
     errors = int(((x @ [2, -1] + 0.5 >= 0) != y).sum())
     assert stats.binomtest(errors, len(y), problem.risk_of_linear_rule(0.5, [2, -1])).pvalue > 1e-5
     assert problem.risk_of_linear_rule(1, [0, 0]) == 0.3
+
+
+@pytest.mark.parametrize("unit", [1e-120, 1, 1e100])
+def test_gaussian_classes_work_in_any_units(unit):
+    x, plain = np.array([-2, 1, 3, 9]), GaussianClasses([0, 2], [1, 0.5])
+    scaled = GaussianClasses([0, 2 * unit], [unit**2, 0.5 * unit**2])
+    assert scaled.eta([*unit * x, 1e200]) == pytest.approx([*plain.eta(x), 0], rel=1e-12, abs=0)
+    assert scaled.boundaries / unit == pytest.approx(plain.boundaries, rel=1e-12)
+
+
+def test_gaussian_classes_that_are_nearly_points_are_parted_halfway():
+    assert GaussianClasses([0, 1], 1e-280).eta([0, 0.4, 0.6, 1]).tolist() == [0, 0, 1, 1]
+
+
+def test_gaussian_classes_that_nearly_coincide_still_have_a_boundary():
+    assert GaussianClasses([-1e-14, 1e-14]).boundaries == pytest.approx([0], abs=1e-14)
