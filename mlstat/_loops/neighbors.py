@@ -10,7 +10,7 @@ from mlstat._loops import screen
 from mlstat._loops.compiler import exact
 from mlstat._loops.extent import bounds
 from mlstat._loops.local_fit import Rows
-from mlstat._loops.selection import BUCKETS, Places, keep_within, kth_distance
+from mlstat._loops.selection import BUCKETS, TINY, Places, keep_within, kth_distance
 from mlstat._loops.tree import (
     LEFT,
     PADDING,
@@ -152,12 +152,12 @@ def _fill_rows(
                 break
             reach = reach * 4 ** (2 / d) if attempt == 0 else np.inf
 
-        tie = 0.0
+        tie = TINY  # as close as `kth_distance` gets: a gap of about 1e-240 of the data's extent
         if slack:
             size = np.sqrt(kth)
             for j in range(d):
                 size += abs(queries[q, j]) * stretch[j]
-            tie = min(2 * slack * size * np.sqrt(kth), WIDEST_TIE * kth)
+            tie += min(2 * slack * size * np.sqrt(kth), WIDEST_TIE * kth)
         found, end = keep_within(distances, places, found, kth + tie), np.uint64(starts[q])
         if end + found > len(members):
             return q

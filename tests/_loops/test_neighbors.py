@@ -63,3 +63,13 @@ def test_neighbours_are_found_in_a_cluster_far_smaller_than_the_data(size, d):
 def test_the_screen_gets_units_in_which_the_extent_is_between_a_half_and_1(low, size, scale):
     x = size * np.array([[low], [low + 1.0]])
     assert 0.5 <= size * NeighborSearch(x, np.ones(2), np.full(1, float(scale)))._units[0] < 1
+
+
+@pytest.mark.parametrize("scale", [None, 1])
+def test_points_within_1e_240_of_the_extent_are_tied_and_no_weight_is_negative(scale):
+    def weights(*near):
+        return NeighborWeights(1, scale).matrix([*near, 1], [0])[0, :-1]
+
+    np.testing.assert_allclose(weights(0, 1e-240), [1, 0])
+    np.testing.assert_allclose(weights(0, 0.95e-240), [0.5, 0.5])
+    np.testing.assert_allclose(weights(0, 1e-245, 2e-245, 3e-245), 0.25)
