@@ -68,9 +68,7 @@ def exceptions(estimator):
     expected_failed_checks=exceptions,
     xfail_strict=True,
 )
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    # The check on the order of the rows shuffles them with NumPy's unseeded generator.
-    monkeypatch.setattr(np.random, "permutation", np.random.default_rng(0).permutation)
+def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
