@@ -17,16 +17,16 @@ def spoilt(shape, dtype=float):
 NUMPY = SimpleNamespace(**{**vars(np), "uint64": int, "empty": spoilt})
 
 
-def stand_ins(module):
+def stand_ins(module, numpy):
     loops = {name: f.py_func for name, f in vars(module).items() if hasattr(f, "py_func")}
-    return {**loops, "np": NUMPY}
+    return {**loops, "np": numpy}
 
 
 @contextlib.contextmanager
-def interpreted():
+def interpreted(numpy=NUMPY):
     """Inside, reach a loop through its module: a name imported from there is still compiled."""
     with contextlib.ExitStack() as stack, np.errstate(all="ignore"):
         for name, module in list(sys.modules.items()):
             if name.startswith("mlstat._loops."):
-                stack.enter_context(mock.patch.dict(vars(module), stand_ins(module)))
+                stack.enter_context(mock.patch.dict(vars(module), stand_ins(module, numpy)))
         yield

@@ -1,22 +1,17 @@
 """Compiled code checks no index. Here the loops run as plain Python, where NumPy checks each."""
 
-import sys
-
 import numpy as np
 import pytest
 from scipy import sparse
 
 from mlstat._loops import class_totals, compiler, groups, neighbors, screen, softmax, streams, words
 from mlstat._loops.tree import build_tree
+from tests._loops.interpreter import interpreted
 
 
 @pytest.fixture(autouse=True)
-def interpreted(monkeypatch):
-    for module in [m for name, m in sys.modules.items() if name.startswith("mlstat._loops.")]:
-        for name, member in list(vars(module).items()):
-            if hasattr(member, "py_func"):
-                monkeypatch.setattr(module, name, member.py_func)
-    with np.errstate(over="ignore"):  # hashes and generators wrap around
+def as_plain_python():
+    with interpreted(numpy=np):  # hashes and generators need true uint64, which wraps around
         yield
 
 
