@@ -143,17 +143,23 @@ class Gaussian:
         return np.concatenate([self._score(block) for block in _dense_blocks(query, "query")])
 
     def _score(self, query: Floats) -> Floats:
-        # Relative to the first class, as (z - z0) (z + z0): squares would cancel far from the data.
-        first, unit = self.summaries[0], self.deviations[0]
-        z0 = np.clip(first.deviations(query), -1e100 * unit, 1e100 * unit) * (self.varies / unit)
+        # Relative to one class, as (z - z0) (z + z0): squares would cancel far from the data.
+        # With a third class it must be each column's widest, or z0^2 would drown the other two.
+        first, columns = self.summaries[0], np.arange(query.shape[1])
+        base = self.deviations.argmax(axis=0) * (len(self.summaries) > 2)
+        gaps = np.array([first.gap_to(other) for other in self.summaries])
+        origin, unit = gaps[base, columns], self.deviations[base, columns]
+        z0 = first.deviations(query)
+        z0 -= origin
+        z0 = np.clip(z0, -1e100 * unit, 1e100 * unit) * (self.varies / unit)
         scores = np.zeros((len(query), len(self.summaries)))
-        for label, other in enumerate(self.summaries[1:], start=1):
-            ratio = unit / self.deviations[label]
-            shift = first.gap_to(other) / self.deviations[label]
-            change = z0 * (ratio - 1) - shift
-            scores[:, label] = (
-                np.log(ratio).sum() - np.einsum("ij,ij->i", change, change + 2 * z0) / 2
-            )
+        for label, deviations in enumerate(self.deviations):
+            if (base != label).any():
+                ratio = unit / deviations
+                change = z0 * (ratio - 1) - (gaps[label] - origin) / deviations
+                scores[:, label] = (
+                    np.log(ratio).sum() - np.einsum("ij,ij->i", change, change + 2 * z0) / 2
+                )
         return scores
 
 

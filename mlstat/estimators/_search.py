@@ -58,10 +58,10 @@ def without_rounding_noise(x: Floats) -> Floats:
         noise = 1e-11 * (distinct[3 * len(distinct) // 4] - distinct[len(distinct) // 4])
         # Real detail on so fine a scale would leave gaps of every size in between.
         if gaps.min(initial=np.inf) <= noise and not ((gaps > noise) & (gaps < 1e4 * noise)).any():
-            kept = distinct[np.append(True, gaps > noise)]
-            merged = kept[kept.searchsorted(column, side="right") - 1]
-            if (column - merged).max() <= 10 * noise:  # a long run of small gaps is a real cluster
-                column[:] = merged
+            starts, stops = np.append(True, gaps > noise), np.append(gaps > noise, True)
+            is_cluster = distinct[stops] - distinct[starts] > 10 * noise  # too long a run for noise
+            kept = distinct[starts | is_cluster[starts.cumsum() - 1]]
+            column[:] = kept[kept.searchsorted(column, side="right") - 1]
     return cleaned
 
 

@@ -194,7 +194,7 @@ class Multinomial(Family):
         return np.log(p)
 
     def _solve(self, mean: Floats, start: Floats, l1: float, l2: float) -> Any:
-        if l2 or not l1:
+        if l2 >= min(1e-14, 1e-3 * l1):  # a smaller l2 is lost in rounding, and beside l1
             return super()._solve(mean, start, l1, l2)
         # Newton's method cannot see a common shift of theta, but the L1 penalty can. At the mode
         # each frequency has moved by up to l1 towards a common level, at which theta is 0.
@@ -209,7 +209,7 @@ class Multinomial(Family):
         level = median  # which lies midway, if a whole interval of levels would do
         if excess(0):
             level += reach * brentq(excess, -1, 1, xtol=np.finfo(float).eps)
-        return np.log(np.clip(level, p - l1, p + l1) / level)
+        return np.log(np.clip(level, p - l1, p + l1)) - np.log(level)
 
     def parameters(self, theta: Any) -> dict[str, Any]:
         return {"p": self.gradient(theta)}

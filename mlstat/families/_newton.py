@@ -30,7 +30,7 @@ def differences(g: Scalar, theta: Floats) -> tuple[Floats, Floats]:
 
     steps, axes = np.diag(1e-3 * abs(theta)), np.eye(len(theta))
     # An entry that is 0, or so small that g does not feel it, says nothing about its units.
-    unfelt = [g(theta + step) == centre for step in steps]
+    unfelt = [1 + abs(g(theta + step) - centre) == 1 for step in steps]
     steps = np.maximum(steps, 1e-3 * np.diag(unfelt))
     longest = np.full(len(theta), np.inf)
     for _ in range(4):  # where the statistics are nearly dependent, turn to their principal axes

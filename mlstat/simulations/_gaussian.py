@@ -74,17 +74,23 @@ class GaussianClasses(Problem):
             x[rows] = self._from_standard(x.take(rows, axis=0), label)
         return x
 
+    @cached_property
+    def _widest(self) -> int:
+        return int(np.linalg.slogdet(self._roots).logabsdet.argmax())
+
     def _probabilities(self, x: Floats) -> Floats:
-        # Far away, |z_j|^2 - |z_0|^2 cancels; (z_j - z_0) . (z_j + z_0), built in parts, does not.
-        # Points are columns here, since NumPy is slow to sum along short rows.
-        far = np.ptp(self.means) + 1e100 * self._roots.max()  # farther, squares could overflow
-        offsets = np.subtract(x.T, self.means[0, :, None], order="C").clip(-far, far)
+        # Far away, |z_j|^2 - |z_w|^2 cancels; (z_j - z_w) . (z_j + z_w), built in parts, does not.
+        # Class w is the widest, since it wins there. Points are columns: short rows sum slowly.
+        w = self._widest
+        far = np.ptp(self.means) + 1e100 * self._roots.max()  # farther, z_w^2 could overflow
+        offsets = np.subtract(x.T, self.means[w, :, None], order="C").clip(-far, far)
         log_joint = np.repeat(self._log_peaks[:, None], len(x), axis=1)
-        for j, whitener in enumerate(self._whiteners[1:], start=1):
-            shift = (whitener @ (self.means[j] - self.means[0]))[:, None]
-            difference = (whitener - self._whiteners[0]) @ offsets - shift
-            total = (whitener + self._whiteners[0]) @ offsets - shift
-            log_joint[j] -= (difference * total).sum(axis=0) / 2
+        for j, whitener in enumerate(self._whiteners):
+            if j != w:
+                shift = (whitener @ (self.means[j] - self.means[w]))[:, None]
+                difference = (whitener - self._whiteners[w]) @ offsets - shift
+                total = (whitener + self._whiteners[w]) @ offsets - shift
+                log_joint[j] -= np.einsum("ij,ij->j", difference, total) / 2
         return decisions.posterior(log_joint.T)
 
     @cached_property
@@ -113,10 +119,12 @@ class GaussianClasses(Problem):
         """Points that include all those where two weighted densities cross, on a line."""
         self._require_line()
         means, precisions = self.means[:, 0] - self.means[0, 0], self._roots[:, 0, 0] ** -2
-        log_joints = np.column_stack(
-            [-precisions / 2, means * precisions, self._log_peaks - means**2 * precisions / 2]
-        )
-        roots = [np.roots(a - b).real for a, b in itertools.combinations(log_joints, 2)]
+        exponents = np.column_stack([-precisions, 2 * means * precisions, -(means**2) * precisions])
+        roots = []
+        for j, k in itertools.combinations(range(len(means)), 2):
+            quadratic = (exponents[j] - exponents[k]) / 2
+            quadratic[-1] += self._log_peaks[j] - self._log_peaks[k]  # last, or it drowns the rest
+            roots.append(np.roots(quadratic).real)
         return np.unique(np.concatenate(roots)) + self.means[0, 0]
 
     def _masses_between(self, cuts: Floats) -> Floats:

@@ -169,5 +169,6 @@ def test_all_callers_together_get_one_helper_fewer_than_there_are_processors(cou
     def helpers(_):
         return set(in_parallel(task, 10)) - {threading.current_thread()}
 
+    helpers(None)  # callers that raced to make the pool might make one each
     with ThreadPoolExecutor(3) as callers:
         assert len(set().union(*callers.map(helpers, range(3)))) < count

@@ -227,3 +227,13 @@ class TestText:
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("narrow", range(3))
+def test_a_class_with_a_constant_feature_does_not_blur_the_odds_of_the_others(narrow):
+    a, b = sorted({0, 1, 2} - {narrow})
+    model = NaiveBayes("gaussian").fit([0, 0, 1, 3, 2, 4], [narrow, narrow, a, a, b, b])
+    query = np.array([1.3, 2.9, 30.1])
+    chances = model.predict_proba(query)
+    # Both have variance 1, so the log odds are linear.
+    np.testing.assert_allclose(np.log(chances[:, b] / chances[:, a]), query - 2.5, rtol=1e-12)

@@ -63,7 +63,8 @@ def test_values_merge_only_across_gaps_far_below_all_others(gap, other_gap, merg
 def test_a_long_run_of_tiny_gaps_is_not_merged(span, merged):
     values = np.arange(80.0)
     values[:15] = 1 + np.linspace(0, span * 1e-11 * 40, 15)  # the quartiles are 20 and 60
-    expected = values.round() if merged else values
+    expected = values.round() if merged else values.copy()
+    values[-1], expected[-1] = np.nextafter(78, 79), 78  # merged whatever becomes of the run
     np.testing.assert_array_equal(_search.without_rounding_noise(values[:, None])[:, 0], expected)
 
 

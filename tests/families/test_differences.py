@@ -58,3 +58,9 @@ def test_axes_turn_up_to_three_times_until_no_bend_is_100_times_another(ratio, p
     assert eigh.call_count == passes
     assert gradient == pytest.approx([0, 0])
     assert hessian == pytest.approx(1 + ratio * np.array([[1, -1], [-1, 1]]))
+
+
+@pytest.mark.parametrize("theta", [1e-150, 1e-40, 1e-20, 1e-13, 1e-9])
+def test_a_tiny_parameter_sets_no_step_even_where_g_is_tiny_too(theta):
+    gradient, hessian = _newton.differences(lambda t: np.expm1(t[0]), np.array([theta]))
+    assert [gradient[0], hessian[0, 0]] == pytest.approx([1, 1], rel=1e-5)

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import mpmath
 import numpy as np
 import pytest
@@ -279,6 +281,30 @@ def test_a_multinomial_mode_feels_an_l1_penalty_of_any_size(counts, l1):
     assert pull[signs != 0] == pytest.approx(l1 * signs[signs != 0], rel=0, abs=1e-11)
     assert (abs(pull) <= l1 + 1e-11).all()
     assert abs(signs.sum()) <= (signs == 0).sum()  # or a common shift would lower the penalty
+
+
+@pytest.mark.parametrize("l1", [1e-9, 1e-3])
+@pytest.mark.parametrize("l2", [1e-15, 1e-13, 1e-11])
+def test_a_slight_l2_leaves_the_l1_penalty_in_charge_of_a_multinomials_shift(l1, l2):
+    mode = Multinomial(3).posterior_mode([[50, 30, 20]], l1=l1, l2=l2)
+    assert mode.natural == pytest.approx(np.log([(50 - l1) / 30, 1, (20 + l1) / 30]), abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("l1", "l2", "is_direct"),
+    [
+        (1e-3, 0.95e-14, True),
+        (1e-3, 1.05e-14, False),
+        (1e-12, 0.95e-15, True),
+        (1e-12, 1.05e-15, False),
+    ],
+)
+def test_a_multinomial_ignores_only_an_l2_that_is_below_rounding_and_far_below_l1(
+    l1, l2, is_direct
+):
+    with patch("mlstat.families._family.Family._solve", return_value=np.zeros(2)) as newton:
+        Multinomial(2).posterior_mode([[1, 0]], l1=l1, l2=l2)
+    assert newton.called != is_direct
 
 
 def test_a_penalised_gaussian_mode_is_found_in_a_narrow_valley():

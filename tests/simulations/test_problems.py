@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -138,4 +140,21 @@ def test_gaussian_classes_that_are_nearly_points_are_parted_halfway():
 
 
 def test_gaussian_classes_that_nearly_coincide_still_have_a_boundary():
-    assert GaussianClasses([-1e-14, 1e-14]).boundaries == pytest.approx([0], abs=1e-14)
+    assert GaussianClasses([-1e-14, 1e-14]).boundaries == pytest.approx([0], abs=1e-28)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_far_away_the_nearer_of_two_equally_wide_classes_wins(order):
+    means, variances = np.array([0, 1, 2])[list(order)], np.array([1, 2, 2])[list(order)]
+    problem = GaussianClasses(means, variances)
+    # The narrow class meets its neighbour where x^2 + 2x - 1 - 2 log 2 = 0.
+    reach = np.sqrt(2 + 2 * np.log(2))
+    assert problem.boundaries == pytest.approx([-1 - reach, -1 + reach, 1.5], rel=1e-12)
+    assert means[problem.bayes_rule([-1e200, -1e17, 1e17, 1e200])].tolist() == [1, 1, 2, 2]
+
+
+def test_a_class_may_be_nearly_a_point_beside_a_wide_one():
+    problem = GaussianClasses([0, 0], [1e-120, 1])
+    assert problem.eta([0, 1, 1e200]) == pytest.approx([1e-60, 1, 1], rel=1e-12, abs=0)
+    reach = 1e-60 * np.sqrt(120 * np.log(10))
+    assert problem.boundaries == pytest.approx([-reach, reach], rel=1e-12, abs=0)
