@@ -48,8 +48,8 @@ class LocalAverage(ABC):
     """
 
     # Rough nanoseconds for each weight in a row.
-    work_per_weight = 12.0
-    least_batch = 1  # of queries, for `rows`
+    _work_per_weight = 12.0
+    _least_batch = 1  # of queries, for `rows`
 
     def __init__(self, x: Floats, y: Floats, scale: Floats, size: float) -> None:
         self.x, self.y, self.scale, self.size = x, y, scale, size
@@ -156,8 +156,8 @@ class LocalAverage(ABC):
                 local_linear(rows, sites.means, own, own_y, fits[block], sites.points, query[block])
 
         length = self.row_length()
-        work = (length + 20) * self.work_per_weight
-        shortest = max(self.least_batch, int(1e6 / work))  # a block costs some Python too
+        work = (length + 20) * self._work_per_weight
+        shortest = max(self._least_batch, int(1e6 / work))  # a block costs some Python too
         in_blocks(fit, len(query), work, int(WEIGHTS_AT_A_TIME / length), shortest)
         place = np.empty_like(order)
         place[order] = np.arange(len(order))

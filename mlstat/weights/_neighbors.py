@@ -52,8 +52,8 @@ class NeighborAverage(LocalAverage):
     def __init__(self, x: Floats, y: Floats, scale: Floats, k: int, forgive_rounding: bool) -> None:
         super().__init__(x, y, scale, k)
         self._search = NeighborSearch(self.sites.points, self.sites.counts, scale, forgive_rounding)
-        self.work_per_weight = 4.0 * x.shape[1] ** 2 + 4
-        self.least_batch = self._search.least_batch
+        self._work_per_weight = 4.0 * x.shape[1] ** 2 + 4
+        self._least_batch = self._search.least_batch
 
     def row_length(self) -> float:
         return min(self.size, len(self.sites.points))
