@@ -145,16 +145,17 @@ def test_tau_must_be_strictly_inside(tau):
         QuantileRegression(tau).fit([1, 2, 3, 4], [1, 3, 2, 5])
 
 
-def test_residuals_that_are_mostly_rounding_do_not_hide_the_real_ones():
+@pytest.mark.parametrize("level", [0, 1])
+def test_residuals_that_are_mostly_rounding_do_not_hide_the_real_ones(level):
     x = [0] * 7 + [1] * 3
     for near_zero in ([0.3] * 4 + [0.1 + 0.2] * 3, 0.3 + 1e-13 * np.arange(7)):
         assert QuantileRegression().fit(x, [*near_zero, 1, 2, 30]).coef_ == pytest.approx([1.7])
     rng = np.random.default_rng(0)
     t, dummy = rng.normal(size=3000), np.arange(3000) < 3
-    y = 1 + 0.7 * t + (rng.random(3000) < 0.1) * rng.normal(size=3000)
-    y[:3] = 1 + 0.7 * t[:3] + [1, 2, 30]
+    y = level + 0.7 * t + (rng.random(3000) < 0.1) * rng.normal(size=3000)
+    y[:3] = level + 0.7 * t[:3] + [1, 2, 30]
     model = QuantileRegression().fit(np.column_stack([t, dummy]), y)
-    assert coefficients(model) == pytest.approx([1, 0.7, 2])
+    assert coefficients(model) == pytest.approx([level, 0.7, 2])
 
 
 @pytest.mark.parametrize("tau", [0.1, 0.3, 0.5, 0.9])
