@@ -24,6 +24,7 @@ def main(wanted: str) -> None:
         smoothers,
         start_up,
         tails,
+        workloads,
     )
 
     def is_wanted(kind: str, name: str) -> bool:
@@ -34,15 +35,18 @@ def main(wanted: str) -> None:
     sweeps = [
         s for part in parts for s in getattr(part, "SWEEPS", []) if is_wanted("sweeps", s.name)
     ]
+    jobs = [job for job in workloads.WORKLOADS if is_wanted("workloads", job.name)]
     programs = [name for name in start_up.PROGRAMS if is_wanted("start-up", name)]
     scores = [name for name in accuracy.TABLES if is_wanted("accuracy", name)]
-    if not (rows or sweeps or programs or scores):
+    if not (rows or sweeps or jobs or programs or scores):
         sys.exit(f"no name contains {wanted!r}")
     RESULTS.mkdir(parents=True, exist_ok=True)
     if rows:
         report.rows(rows, RESULTS)
     if sweeps:
         report.sweeps(sweeps, RESULTS)
+    if jobs:
+        report.workloads(jobs, RESULTS)
     if programs:
         report.start_up_times(programs, RESULTS)
     report.accuracy_tables(scores, RESULTS)

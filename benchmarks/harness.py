@@ -66,6 +66,20 @@ class Sweep:
     mostly_fit: bool = False
 
 
+@dataclass(frozen=True)
+class Workload:
+    """A job in a shape that users bring, such as a wide table or a stream of small batches.
+
+    `contest` takes a scale: 1 for the usual size, which is in the name, and 10 for ten times as
+    much of what `grows` names. It may name no peer. If `refused_when_larger`, we time the refusal.
+    """
+
+    name: str
+    grows: str
+    contest: Callable[[int], Contest]
+    refused_when_larger: bool = False
+
+
 def _timed(call: Call) -> tuple[float, Any]:
     start = time.perf_counter()
     answer = call()
@@ -140,3 +154,28 @@ def run_briefly(contest: Contest) -> tuple[float, float, float]:
         if peers[name] < 0.02:
             peers[name] = min(peers[name], *(_timed(call)[0] for _ in range(2)))
     return seconds, min(peers.values(), default=np.inf), megabytes
+
+
+def race_briefly(contest: Contest) -> tuple[float, dict[str, float], float]:
+    """Our seconds, each peer's, and our peak megabytes. Slow calls are repeated least."""
+    compiled = len(_compilations.buffer)
+    megabytes, seconds, answer = traced(contest.ours)
+    if len(_compilations.buffer) > compiled:
+        return race_briefly(contest)
+    if seconds < SECONDS_PER_CONTENDER:  # beyond this, tracing adds little
+        seconds = min(_turn(contest.ours))
+    peers = check_peers(contest, answer)[0]
+    for name, call in contest.peers.items():
+        if peers[name] < SECONDS_PER_TURN:
+            peers[name] = min(peers[name], *_turn(call))
+    return seconds, peers, megabytes
+
+
+def seconds_to_refuse(call: Call) -> float:
+    """How long a job that is past a stated limit takes to raise its error."""
+    start = time.perf_counter()
+    try:
+        call()
+    except ValueError:
+        return time.perf_counter() - start
+    raise AssertionError("the job was not refused")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import accuracy, data, harness, start_up
-from benchmarks.harness import Row, Sweep
+from benchmarks.harness import Contest, Row, Sweep, Workload
 
 MANY_QUERIES = 10_000
 
@@ -36,10 +36,8 @@ def rows(chosen: list[Row], folder: Path) -> None:
 def _row_line(row: Row) -> list[str]:
     contest = row.contest()
     seconds = harness.run(contest)
-    ours, race = seconds.pop("mlstat"), ["none", ""]
-    if seconds:
-        peer = min(seconds, key=seconds.__getitem__)
-        race = [f"{peer} {_figures(1000 * seconds[peer])}", f"{seconds[peer] / ours:.1f}"]
+    ours = seconds.pop("mlstat")
+    race = _against_fastest(ours, seconds)
     gain = harness.on_one_thread(contest.ours) / ours
     megabytes = harness.traced(contest.ours)[0]
     return [row.name, _figures(1000 * ours), *race, f"{gain:.1f}", f"{megabytes:.1f}"]
@@ -79,6 +77,33 @@ def _cases(sweep: Sweep, sizes: Iterable[int]) -> Iterator[tuple[str, int, int, 
         yield shape, n, min(n, MANY_QUERIES), d
         if not sweep.mostly_fit:
             yield shape, n, 1, d
+
+
+def workloads(chosen: list[Workload], folder: Path) -> None:
+    """Race each workload at its usual size, and at ten times that."""
+    heads = "Work|ms:|Fastest peer, ms|Ratio:|MB:|Ten times the|ms:|Ratio:|MB:"
+    _table(heads, map(_workload_line, chosen), folder / "workloads.md")
+
+
+def _workload_line(workload: Workload) -> list[str]:
+    usual = _race_cells(workload.contest(1))
+    if workload.refused_when_larger:
+        seconds = harness.seconds_to_refuse(workload.contest(10).ours)
+        return [workload.name, *usual, workload.grows, _figures(1000 * seconds), "refused", ""]
+    milliseconds, _, ratio, megabytes = _race_cells(workload.contest(10))
+    return [workload.name, *usual, workload.grows, milliseconds, ratio, megabytes]
+
+
+def _race_cells(contest: Contest) -> list[str]:
+    ours, peers, megabytes = harness.race_briefly(contest)
+    return [_figures(1000 * ours), *_against_fastest(ours, peers), f"{megabytes:.0f}"]
+
+
+def _against_fastest(ours: float, peers: dict[str, float]) -> list[str]:
+    if not peers:
+        return ["none", ""]
+    peer = min(peers, key=peers.__getitem__)
+    return [f"{peer} {_figures(1000 * peers[peer])}", f"{peers[peer] / ours:.1f}"]
 
 
 def start_up_times(names: list[str], folder: Path) -> None:

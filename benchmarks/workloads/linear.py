@@ -1,0 +1,5 @@
+"""Workloads for least squares, discriminants, quantiles and conformal prediction."""
+
+from benchmarks.harness import Workload
+
+WORKLOADS: list[Workload] = []

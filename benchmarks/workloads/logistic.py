@@ -1,0 +1,5 @@
+"""Workloads for logistic regression."""
+
+from benchmarks.harness import Workload
+
+WORKLOADS: list[Workload] = []

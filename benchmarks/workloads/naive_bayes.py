@@ -1,0 +1,5 @@
+"""Workloads for naive Bayes."""
+
+from benchmarks.harness import Workload
+
+WORKLOADS: list[Workload] = []
