@@ -5,14 +5,12 @@ import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from mlstat._checks import Floats
-from mlstat._engine import threads
 
 Call = Callable[[], Any]
 
@@ -106,7 +104,7 @@ def traced(call: Call) -> tuple[float, float, Any]:
 
 def on_one_thread(call: Call) -> float:
     """The median seconds of a call that may use only one thread."""
-    with mock.patch.object(threads, "thread_count", return_value=1), threadpool_limits(1):
+    with threadpool_limits(1):
         return float(np.median(_turn(call) + _turn(call)))
 
 

@@ -1,4 +1,4 @@
-"""A table of any library as float64 rows, read column by column so that an error can name one.
+"""A table of any library as float64 rows, with errors that name the column.
 
 Dates and durations are measured in days. Dates count from 1970-01-01 in UTC.
 """
@@ -74,6 +74,8 @@ def read(
     """
     if (headings := names(values)) is not None:
         shape, is_pandas = (len(values), len(headings)), hasattr(values, "iloc")
+        if is_pandas and (plain := _read_numbers(values, headings)):
+            return plain
         parts = [part for _, part in values.items()] if is_pandas else [values[h] for h in headings]
     elif dimension in (None, 1) and hasattr(values, "name") and len(values.shape) == 1:
         shape, parts, headings = (len(values), 1), [values], [name_of(values)]
@@ -96,6 +98,21 @@ def read(
     return np.ascontiguousarray(table.T), described
 
 
+def _read_numbers(
+    frame: Any, headings: list[Any]
+) -> tuple[NDArray[np.float64], list[Column]] | None:
+    """A pandas table of plain numbers at one go, since each of its columns is slow to fetch."""
+    dtypes = frame.dtypes.tolist()
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(dtypes)):
+        return None
+    array = np.array(frame.to_numpy(np.float64), order="C")
+    precision = {dtype: _precision(np.empty(0, dtype)) for dtype in set(dtypes)}
+    if 0 in precision.values() and not abs(array).max(initial=0) < LARGEST_COUNT:
+        return None  # integers may have been rounded
+    pairs = zip(headings, dtypes, strict=True)
+    return array, [Column(heading, precision=precision[dtype]) for heading, dtype in pairs]
+
+
 def described(x: Any, width: int) -> list[Column]:
     """What each column of valid input was before it became floats."""
     if type(x) is np.ndarray and x.dtype == np.float64:
@@ -111,15 +128,15 @@ def described(x: Any, width: int) -> list[Column]:
 
 def precisions(x: Any, points: NDArray[np.float64]) -> NDArray[np.float64]:
     """The relative precision that each column came in."""
-    may_be_narrow = points[0].view(np.int64) & BEYOND_FLOAT32 == 0
     given = np.array([column.precision for column in described(x, points.shape[1])])
-    for j in np.flatnonzero(may_be_narrow & (given > 0)):
-        column = points[:, j]
-        if (column == column.round()).all():
-            if given[j] > EPSILON and abs(column).max() * given[j] <= 2:
-                given[j] = 0  # narrow floats hold small integers exactly
-        elif was_float32(column):
-            given[j] = max(given[j], FLOAT32_EPSILON)
+    if ((given > EPSILON) & (points[0] == points[0].round())).any():
+        are_exact = (points == points.round()).all(axis=0) & (abs(points).max(axis=0) * given <= 2)
+        given[are_exact & (given > EPSILON)] = 0  # narrow floats hold small integers exactly
+    may_be_narrow = (given == EPSILON) & (points[0].view(np.int64) & BEYOND_FLOAT32 == 0)
+    if may_be_narrow.any():
+        bits = np.bitwise_or.reduce(points.view(np.int64))
+        may_be_narrow &= (bits & BEYOND_FLOAT32 == 0) & (bits & LAST_OF_FLOAT32 != 0)
+    given[[j for j in np.flatnonzero(may_be_narrow) if was_float32(points[:, j])]] = FLOAT32_EPSILON
     return given
 
 
@@ -146,12 +163,13 @@ def same_kinds(
 ) -> None:
     """Refuse dates for durations, and the like. Plain numbers may stand for days."""
     for j, (ours, theirs) in enumerate(zip(known, given, strict=False)):
-        if theirs.kind not in (ours.kind, "numbers"):
+        if theirs.kind == ours.kind:
+            continue
+        if theirs.kind != "numbers":
             raise ValueError(
                 f"{name} has {theirs.kind} in {title(ours.name, j)}, where x had {ours.kind}"
             )
-        stand_for_dates = theirs.kind == "numbers" and ours.kind.startswith("dates")
-        if stand_for_dates and (abs(query[:, j]) > MOST_DAYS).any():
+        if ours.kind.startswith("dates") and (abs(query[:, j]) > MOST_DAYS).any():
             raise ValueError(
                 f"{name} has numbers in {title(ours.name, j)}, where x had dates, and they are too "
                 "large to be days since 1970: convert timestamps to dates"

@@ -6,6 +6,7 @@ numba's own `prange` kills a forked child on OpenMP, and fails under concurrent 
 import contextlib
 import contextvars
 import functools
+import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from typing import TypeVar
 
 import joblib
 import numba
+from threadpoolctl import LibController, ThreadpoolController
 
 from mlstat._costs import BLOCKS_IN_JOB, LEAST_BLOCK_WORK, MOST_BLOCK_WORK
 from mlstat._progress import progress, stoppable, stretches
@@ -24,14 +26,36 @@ _this_thread = threading.local()
 
 
 @functools.cache
-def thread_count() -> int:
-    """The processors that we may use, within NUMBA_NUM_THREADS and any container limit."""
+def _processors() -> int:
+    """Those that we may use, within NUMBA_NUM_THREADS and any container limit."""
     return int(min(numba.config.NUMBA_NUM_THREADS, joblib.cpu_count()))
 
 
 @functools.cache
+def _libraries() -> list[LibController]:
+    """BLAS and OpenMP, which take milliseconds to find."""
+    return list(ThreadpoolController().lib_controllers)
+
+
+def thread_count() -> int:
+    """The threads that this call may use: no more than BLAS and OpenMP may, at this moment.
+
+    Limits reach those two from threadpoolctl, from OMP_NUM_THREADS and the like, and from joblib's
+    default backend. Its other backends set none, so each of their workers gets one thread.
+    """
+    is_pool_worker = (
+        threading.current_thread() is not threading.main_thread()
+        or multiprocessing.current_process().daemon
+    )
+    if is_pool_worker and joblib.parallel.get_active_backend()[0].nesting_level:
+        return 1
+    limits = [library.num_threads for library in _libraries()]
+    return min([_processors(), *filter(None, limits)])
+
+
+@functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_count() - 1, thread_name_prefix="mlstat")
+    return ThreadPoolExecutor(_processors() - 1, thread_name_prefix="mlstat")
 
 
 if hasattr(os, "register_at_fork"):

@@ -6,14 +6,20 @@ import sys
 import threading
 import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from mlstat._engine import threads
 from mlstat._engine.threads import in_blocks, in_parallel, thread_count
 from mlstat._progress import stoppable
 from mlstat.estimators import KernelDensity
+from mlstat.simulations import repeat
+
+ROOT = Path(__file__).parents[2]
 
 
 def density(seed):
@@ -142,7 +148,8 @@ def allow_threads(monkeypatch):
     """Start afresh, as if on a machine with this many processors."""
     pool = functools.cache(threads._pool.__wrapped__)
     monkeypatch.setattr(threads, "_pool", pool)
-    yield lambda count: monkeypatch.setattr(threads, "thread_count", lambda: count)
+    monkeypatch.setattr(threads, "_libraries", list)
+    yield lambda count: monkeypatch.setattr(threads, "_processors", lambda: count)
     if pool.cache_info().currsize:
         pool().shutdown()
 
@@ -187,3 +194,31 @@ def late():
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.split() == [density(0).hex(), "[6.]"]
+
+
+def threads_at_work():
+    def experiment(_):
+        time.sleep(0.002)
+        return str(threading.get_ident())
+
+    return len(set(repeat(experiment, 30)))
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two processors")
+def test_threadpoolctl_limits_the_threads_until_its_block_ends():
+    with threadpool_limits(2):
+        with threadpool_limits(1):
+            assert threads_at_work() == 1
+        assert thread_count() == min(2, int(os.environ.get("NUMBA_NUM_THREADS", 2)))
+
+
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing", "loky"])
+def test_workers_of_joblib_share_out_the_processors(backend):
+    script = f"""
+import joblib
+from tests.engine.test_threads import threads_at_work
+print(*joblib.Parallel(2, {backend!r})(joblib.delayed(threads_at_work)() for _ in "ab"))
+"""
+    unlimited = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    used = subprocess.check_output([sys.executable, "-c", script], env=unlimited, cwd=ROOT)
+    assert sum(map(int, used.split())) <= max(joblib.cpu_count(), 2)
