@@ -19,6 +19,7 @@ def main(wanted: str) -> None:
         densities,
         families,
         models,
+        notebooks,
         report,
         simulations,
         smoothers,
@@ -37,9 +38,10 @@ def main(wanted: str) -> None:
     ]
     jobs = [job for job in workloads.WORKLOADS if is_wanted("workloads", job.name)]
     programs = [name for name in start_up.PROGRAMS if is_wanted("start-up", name)]
+    chapters = [name for name in notebooks.names() if is_wanted("notebooks", name)]
     scores = [name for name in accuracy.TABLES if is_wanted("accuracy", name)]
-    if not (rows or sweeps or jobs or programs or scores):
-        sys.exit(f"no name contains {wanted!r}")
+    if not (rows or sweeps or jobs or programs or chapters or scores):
+        sys.exit(f"no name contains {wanted!r}; the notebooks have names after `make book`")
     RESULTS.mkdir(parents=True, exist_ok=True)
     if rows:
         report.rows(rows, RESULTS)
@@ -49,6 +51,8 @@ def main(wanted: str) -> None:
         report.workloads(jobs, RESULTS)
     if programs:
         report.start_up_times(programs, RESULTS)
+    if chapters:
+        report.notebook_times(chapters, RESULTS)
     report.accuracy_tables(scores, RESULTS)
     print(f"The tables are in {RESULTS}")
 

@@ -138,35 +138,21 @@ def run(contest: Contest) -> dict[str, float]:
     return {shown.get(name, name): seconds for name, seconds in medians.items()}
 
 
-def run_briefly(contest: Contest) -> tuple[float, float, float]:
-    """Our seconds, the fastest peer's (or infinity), and our peak megabytes, from a few calls."""
+def run_briefly(contest: Contest) -> tuple[float, dict[str, float], float]:
+    """Our seconds, each peer's, and our peak megabytes: the best of a few calls, if short."""
     compiled = len(_compilations.buffer)
     megabytes, seconds, answer = traced(contest.ours)
     if len(_compilations.buffer) > compiled:
         return run_briefly(contest)
-    for _ in range(3):
-        if seconds < 0.2:
-            seconds = min(seconds, _timed(contest.ours)[0])
-    peers = check_peers(contest, answer)[0]
-    for name, call in contest.peers.items():
-        if peers[name] < 0.02:
-            peers[name] = min(peers[name], *(_timed(call)[0] for _ in range(2)))
-    return seconds, min(peers.values(), default=np.inf), megabytes
-
-
-def race_briefly(contest: Contest) -> tuple[float, dict[str, float], float]:
-    """Our seconds, each peer's, and our peak megabytes. Slow calls are repeated least."""
-    compiled = len(_compilations.buffer)
-    megabytes, seconds, answer = traced(contest.ours)
-    if len(_compilations.buffer) > compiled:
-        return race_briefly(contest)
     if seconds < SECONDS_PER_CONTENDER:  # beyond this, tracing adds little
-        seconds = min(_turn(contest.ours))
+        seconds = _best(contest.ours, _timed(contest.ours)[0])
     peers = check_peers(contest, answer)[0]
-    for name, call in contest.peers.items():
-        if peers[name] < SECONDS_PER_TURN:
-            peers[name] = min(peers[name], *_turn(call))
-    return seconds, peers, megabytes
+    return seconds, {name: _best(contest.peers[name], peers[name]) for name in peers}, megabytes
+
+
+def _best(call: Call, seconds: float) -> float:
+    again = range(2 if seconds < SECONDS_PER_TURN else 0)
+    return min([seconds, *(_timed(call)[0] for _ in again)])
 
 
 def seconds_to_refuse(call: Call) -> float:

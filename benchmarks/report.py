@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TextIO
 
-import numpy as np
-
-from benchmarks import accuracy, data, harness, start_up
+from benchmarks import accuracy, data, harness, notebooks, start_up
 from benchmarks.harness import Contest, Row, Sweep, Workload
 
-MANY_QUERIES = 10_000
+FEW_POINTS, MANY_QUERIES = 100, 10_000
+SLOW_PEER = 0.01  # seconds
 
 
 def _table(heads: str, lines: Iterable[list[str]], path: Path) -> None:
@@ -44,31 +44,37 @@ def _row_line(row: Row) -> list[str]:
 
 
 def sweeps(chosen: list[Sweep], folder: Path) -> None:
-    """For each sweep, the worst case at each size, and the worst ratio of all."""
-    heads = "Work|d|Usual n:|ms at 100:|at n:|at 10 n:|MB:|Least ratio, and its case"
-    _table(heads, map(_sweep_line, chosen), folder / "sweeps.md")
+    """For each sweep, the slowest case at each size, and the worst ratios. Every case is logged."""
+    heads = "Work|d|Usual n:|ms at n:|at 10 n:|MB:|Least ratio:|Against a slow peer"
+    with (folder / "sweeps.log").open("w", encoding="utf-8", buffering=1) as log:
+        _table(heads, (_sweep_line(sweep, log) for sweep in chosen), folder / "sweeps.md")
 
 
-def _sweep_line(sweep: Sweep) -> list[str]:
-    slowest = dict.fromkeys([100, sweep.usual_size, 10 * sweep.usual_size], 0.0)
-    most_memory, least = 0.0, (np.inf, "")
+def _sweep_line(sweep: Sweep, log: TextIO) -> list[str]:
+    slowest = dict.fromkeys([FEW_POINTS, sweep.usual_size, 10 * sweep.usual_size], 0.0)
+    most_memory, races = 0.0, []
     for shape, n, queries, d in _cases(sweep, slowest):
         case = f"{shape}, {n:,} by {queries:,}, d = {d}"
         try:
             contest = sweep.contest(data.draw(shape, n, d), data.draw(shape, queries, d, seed=1))
-            seconds, peer, megabytes = harness.run_briefly(contest)
+            seconds, peers, megabytes = harness.run_briefly(contest)
         except Exception as error:
             error.add_note(f"in {sweep.name}: {case}")
             raise
         slowest[n], most_memory = max(slowest[n], seconds), max(most_memory, megabytes)
-        least = min(least, (peer / seconds, case))
+        cells = [sweep.name, case, _figures(1000 * seconds), *_against_fastest(seconds, peers)]
+        print(*cells, sep="\t", file=log)
+        if peers:
+            races.append((min(peers.values()) / seconds, min(peers.values()), case))
+    slow = [race for race in races if race[1] > SLOW_PEER]
     return [
         sweep.name,
         ", ".join(map(str, sweep.dimensions)),
         f"{sweep.usual_size:,}",
-        *(_figures(1000 * seconds) for seconds in slowest.values()),
+        *(_figures(1000 * seconds) for n, seconds in slowest.items() if n > FEW_POINTS),
         f"{most_memory:.0f}",
-        f"{least[0]:.1f}: {least[1]}" if least[1] else "no peer",
+        f"{min(races)[0]:.1f}" if races else "no peer",
+        f"{min(slow)[0]:.1f}: {min(slow)[2]}" if slow else "",
     ]
 
 
@@ -95,7 +101,7 @@ def _workload_line(workload: Workload) -> list[str]:
 
 
 def _race_cells(contest: Contest) -> list[str]:
-    ours, peers, megabytes = harness.race_briefly(contest)
+    ours, peers, megabytes = harness.run_briefly(contest)
     return [_figures(1000 * ours), *_against_fastest(ours, peers), f"{megabytes:.0f}"]
 
 
@@ -110,6 +116,13 @@ def start_up_times(names: list[str], folder: Path) -> None:
     """Run each program in a new process, twice."""
     lines = ([name, *(f"{s:.1f}" for s in start_up.cold_and_cached(name))] for name in names)
     _table("First result|Cold, s:|Cached, s:", lines, folder / "start-up.md")
+
+
+def notebook_times(names: list[str], folder: Path) -> None:
+    """Run each reader's notebook in a new kernel, twice."""
+    times = zip(names, notebooks.cold_and_cached(names), strict=True)
+    lines = ([f"`{name}`", *(f"{s:.0f}" for s in seconds)] for name, seconds in times)
+    _table("Notebook|Cold, s:|Cached, s:", lines, folder / "notebooks.md")
 
 
 def accuracy_tables(names: list[str], folder: Path) -> None:

@@ -118,6 +118,7 @@ LEAST_BLOCK_WORK = 1.5e5  # nanoseconds; waking a thread is not worth less
 MOST_BLOCK_WORK = 5e6  # nanoseconds; keeps the threads level and Ctrl-C prompt
 BLOCKS_IN_JOB = 16  # between those two limits, enough to share evenly among threads
 EXECUTOR_BATCHES = 64  # few enough that sending them to workers costs little
+SEED_BURST = 32  # generators made in one go, so that other threads wait for the GIL less often
 STREAM_LANES = 128  # random streams that advance side by side, and stay in the first cache
 STREAM_STEPS = 2**17  # steps of those streams between chances for Ctrl-C
 STREAM_BURST = 8  # uniform draws for which a stream's state stays in registers

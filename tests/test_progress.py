@@ -75,7 +75,7 @@ def test_work_on_other_threads_shows_no_bars_of_its_own(monkeypatch):
     monkeypatch.setattr(_progress, "SECONDS_BEFORE_SHOWING", 0)
     nested_work()
     lines = [line for line in stream.getvalue().split("\r") if line.strip()]
-    assert {line.split(":")[0] for line in lines} == {"repetitions"}
+    assert {line.split(":")[0] for line in lines} == {"simulating"}
 
 
 @pytest.mark.parametrize("make_stream", [BrokenTerminal, closed_stream, object, lambda: None])

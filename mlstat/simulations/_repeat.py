@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mlstat import _checks, _costs
 from mlstat._checks import Floats, Integers, Seed
-from mlstat._progress import progress
+from mlstat._progress import progress, stretches
 from mlstat._tables import text_table
 
 Outcome = TypeVar("Outcome")
@@ -59,14 +59,19 @@ def run_seeded(
     take_turns: bool = False,
 ) -> list[Outcome]:
     """The outcomes of `repeat`, whatever they are."""
-    entropy = _checks.generator(seed).integers(2**32, size=4).tolist()
+    entropy = _checks.generator(seed).integers(2**32, size=4).astype(np.uint32)
+    _checks.fits_in_memory(24 * repetitions, "this number of repetitions")
+    size = min(-(-repetitions // _costs.EXECUTOR_BATCHES), _costs.SEED_BURST)
 
-    def run(index: int) -> Outcome:
-        rng = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[index]))
+    def run(batch: int) -> list[Outcome]:
+        indices = range(repetitions)[batch * size : (batch + 1) * size]
+        seeds = (np.random.SeedSequence(entropy, spawn_key=[index]) for index in indices)
+        generators = list(map(np.random.default_rng, seeds))
         with _costs.many_fits():
-            return experiment(rng)
+            return [experiment(generators[i]) for i, _ in stretches(len(indices), 1)]
 
-    return run_all(run, repetitions, executor, take_turns)
+    batches = run_all(run, -(-repetitions // size), executor, take_turns)
+    return [outcome for batch in batches for outcome in batch]
 
 
 def run_all(
@@ -77,7 +82,7 @@ def run_all(
     if executor is None:
         from mlstat._engine.threads import in_parallel
 
-        return in_parallel(task, count, "repetitions", take_turns)
+        return in_parallel(task, count, "simulating", take_turns)
     if not callable(getattr(executor, "submit", None)):
         raise ValueError(f"executor must be a concurrent.futures executor, not {executor!r}")
     from joblib import wrap_non_picklable_objects  # so that lambdas can reach other processes
@@ -86,7 +91,7 @@ def run_all(
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     futures, outcomes = [executor.submit(_run_batch, portable, batch) for batch in batches], []
     try:
-        with progress("repetitions", len(futures)) as advance:
+        with progress("simulating", len(futures)) as advance:
             for future in futures:
                 outcomes += future.result()
                 advance()
