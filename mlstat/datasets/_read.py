@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from mlstat._progress import progress
+
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null"]
 LONGEST_CELL = 2**31 - 1  # the most that the csv module takes on Windows
 
@@ -83,9 +85,9 @@ def read_table(
     if len(totals := rows_of_totals(cells, list(plain.values()))):
         print(f"Left out {len(totals)} row(s) of totals or means, starting at row {totals[0]}.")
     table = _complete_rows(table.drop(totals), numbers)
+    dots_are_clear = separator == "," or bool(decimal or thousands)
     for name in numbers:
         dates = as_dates(table[name], date_format)
-        dots_are_clear = separator == "," or bool(decimal or thousands)
         table[name] = (
             as_numbers(table[name], plain[name], dots_are_clear) if dates is None else dates
         )
@@ -120,21 +122,29 @@ def _split(content: str, above: int, separator: str, quoted: bool) -> tuple[list
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         strict=True,
     )
-    rows: list[list[str]] = []
+    header: list[str] = []
+    cells: list[str] = []  # flat, since a list for each row would keep the garbage collector busy
+    kept, number = [], above + 1
     try:
-        for row in reader:
-            width = len(rows[0] if rows else row)
-            if "".join(row[width:]).strip():
-                raise csv.Error(f"it has {len(row)} cells, and the header has {width}")
-            rows.append([cell.strip() for cell in row[:width]] + [""] * (width - len(row)))
+        with progress("reading rows") as advance:
+            for given in reader:
+                row = list(map(str.strip, given))
+                header = header or row
+                if any(row[(width := len(header)) :]):
+                    raise csv.Error(f"it has {len(row)} cells, and the header has {width}")
+                row = row[:width] + [""] * (width - len(row))
+                if any(row) and row != header:
+                    cells += row
+                    kept.append(number)
+                number += 1
+                advance()
     except csv.Error as error:
         raise ValueError(
-            f"Row {above + len(rows) + 1} is not part of a regular table ({error}). Put quotes "
+            f"Row {number} is not part of a regular table ({error}). Put quotes "
             "round any cell that holds the separator, or try quoted=False."
         ) from error
-    kept = {above + i + 1: row for i, row in enumerate(rows) if any(row) and row != rows[0]}
-    cells = import_pandas().DataFrame(list(kept.values()), list(kept), range(width), dtype=str)
-    return [_key(name) for name in rows[0]], cells
+    table = np.array(cells, object).reshape(len(kept), len(header))
+    return list(map(_key, header)), import_pandas().DataFrame(table, kept, dtype=str)
 
 
 def _complete_rows(table: Any, numbers: list[str]) -> Any:
@@ -164,8 +174,8 @@ PROOFS = [
 def plain_numbers(column: Any, decimal: str | None, thousands: str | None) -> Any:
     """The cells as Python would write them: a point for decimals, and no mark for thousands."""
     plain = column.str.replace("\N{MINUS SIGN}", "-")
-    if not (decimal or thousands):
-        marked = plain[plain.str.contains(r",|\..*\.")].str.lstrip("+-")
+    if not (decimal or thousands) and (is_marked := plain.str.contains(r",|\..*\.")).any():
+        marked = plain[is_marked].str.lstrip("+-")
         proved = (marks for cell, *marks in PROOFS if marked.str.fullmatch(cell).any())
         decimal, thousands = next(proved, (None, None))
     if thousands:
@@ -178,18 +188,15 @@ def plain_numbers(column: Any, decimal: str | None, thousands: str | None) -> An
 
 def as_numbers(column: Any, plain: Any, dots_are_clear: bool) -> Any:
     """The values of the column's `plain_numbers`."""
-    dotted = column[column.str.contains(".", regex=False) & (column == plain[column.index])]
-    # Where commas are free to be decimal marks, 1.234 may be over a thousand.
-    if (
-        not dots_are_clear
-        and len(dotted)
-        and dotted.str.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}").all()
-    ):
-        raise _fault(dotted, 'can be read in two ways. Give decimal="." or thousands="."')
-    values = import_pandas().to_numeric(plain[column.index], errors="coerce").astype(float)
-    if len(bad := column[~np.isfinite(values)]):
+    plain = plain.reindex(column.index)
+    if not dots_are_clear:  # commas are free to be decimal marks, so 1.234 may be over a thousand
+        dotted = column[column.str.contains(".", regex=False) & (column == plain)]
+        if len(dotted) and dotted.str.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}").all():
+            raise _fault(dotted, 'can be read in two ways. Give decimal="." or thousands="."')
+    values = import_pandas().to_numeric(plain, errors="coerce").astype(float)
+    if not (are_finite := np.isfinite(values)).all():
         advice = 'Mend it, or give the marks, as in decimal="," or thousands=","'
-        raise _fault(bad, f"is not a plain number. {advice}")
+        raise _fault(column[~are_finite], f"is not a plain number. {advice}")
     return values
 
 
@@ -278,7 +285,10 @@ def _sums_up(cells: Any, columns: list[tuple[Any, Any]], row: int, end: int) -> 
     usual = f"{USUAL_LABEL}|{LATER_LABEL}" if row > end else USUAL_LABEL
     if is_new and re.fullmatch(usual, label.casefold()):
         return True
-    chance, matches = 1.0, []
+    # A word or a gap that heads a column of numbers or dates is a label, in any language.
+    first = cells.iloc[:, 0]
+    is_label = not re.search(r"\d", first.iloc[row]) and first.iloc[:end].str.contains(r"\d").all()
+    chance = 1.0
     for written, values in columns:
         value, above = values.iloc[row], values.iloc[:end].dropna()
         if not np.isfinite(value) or len(above) < 2:
@@ -288,16 +298,13 @@ def _sums_up(cells: Any, columns: list[tuple[Any, Any]], row: int, end: int) -> 
         slack = 0.51 * unit + 1e-12 * abs(value)
         is_sum = abs(value - above.sum()) <= slack * (np.sqrt(len(above)) if unit < 1 else 1)
         is_mean = abs(value - above.mean()) <= slack
-        matches.append(is_sum or is_mean)
+        if is_label == (is_sum or is_mean):  # a label needs one match, and any other row needs all
+            return bool(is_label)
         if is_sum:
             chance *= not (len(above) > 2 and abs(value) > above.abs().max() + slack)
         elif is_mean:
             chance *= unit / max(above.std(), unit)
-    # A word or a gap that heads a column of numbers or dates is a label, in any language.
-    has_digit = cells.iloc[: row + 1, 0].str.contains(r"\d").to_numpy()
-    if has_digit[:end].all() and not has_digit[row]:
-        return any(matches)
-    return all(matches) and chance < COINCIDENCE
+    return chance < COINCIDENCE
 
 
 def import_pandas() -> Any:
