@@ -1,10 +1,12 @@
 """Local averages and lines on many points: each rule's weights as sparse rows, and shortcuts."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse, vstack
+from scipy.special import softmax
 
 from mlstat import _costs
 from mlstat._checks import Floats, Integers
@@ -15,7 +17,7 @@ from mlstat._engine.kd_tree import bounding_box, near_box, tree_order
 from mlstat._engine.kernel_sums import KernelSums
 from mlstat._engine.local_fit import CSR, local_constant, local_linear
 from mlstat._engine.neighbors import NeighborSearch
-from mlstat._engine.threads import in_blocks
+from mlstat._engine.threads import in_blocks, in_parallel
 from mlstat._memory import cached_property
 
 # A covariance from moments cancels far from the origin, and where the weighted points hardly
@@ -24,13 +26,20 @@ WIDEST_BOX = 60.0
 LEAST_SPREAD = 0.2
 LEAST_SHARE = 0.02  # of the points' extent, which is spread enough under a very wide kernel
 MOST_MAHALANOBIS = 3.0
+LEAST_LOG_SUM = -1e4  # below it, the difference of two classes' log sums has too few digits
+CLASS_WORK = (3e5, 200.0)  # COST: nanoseconds to sum one class apart, and more for each query
 
 
 class Averages(ABC):
-    """Training data, arranged for one kind of rule. `y` has shape (n, columns)."""
+    """Training data, arranged for one kind of rule.
 
-    def __init__(self, x: Floats, y: Floats, scale: Floats, size: Any) -> None:
-        self.x, self.y, self.scale = x, y, scale
+    `y` has shape (n, columns). A dense one has `fits`, and sparse class indicators have `votes`.
+    """
+
+    def __init__(self, x: Floats, y: Any, scale: Floats, size: Any) -> None:
+        self.x, self.scale = x, scale
+        self.y: Floats = np.empty((len(x), 0)) if issparse(y) else y
+        self._indicators: Any = y if issparse(y) else None
         self.resize(size)
 
     def resize(self, size: Any) -> None:
@@ -58,11 +67,9 @@ class Averages(ABC):
 
         Query q leaves out the row left_out[q]. The fit is NaN where no point has any weight.
         """
-        sites, (order, length, weight_work, batch) = self.sites, self._plan(query)
-        means, fits = sites.means, np.empty((len(query), self.y.shape[1]))
+        sites, means, fits = self.sites, self.sites.means, np.empty((len(query), self.y.shape[1]))
 
-        def fit(block: slice) -> None:
-            chosen = order[block]
+        def fit(chosen: Integers) -> None:
             found = np.full((len(chosen), fits.shape[1]), np.nan)
             if left_out is None:
                 own, own_y = np.full(len(chosen), -1), found
@@ -81,10 +88,39 @@ class Averages(ABC):
                 )
             fits[chosen] = found
 
-        work = (length + _costs.ROW_OVERHEAD) * weight_work
-        shortest = max(batch, int(_costs.ROW_BLOCK_WORK / work))
-        in_blocks(fit, len(query), work, int(_costs.NUMPY_BLOCK / length), shortest)
+        self._in_blocks(fit, query)
         return fits
+
+    def votes(self, query: Floats, left_out: Integers | None) -> Any:
+        """Each class's share of each query's weights, at a cost that follows the weights."""
+        sites, totals = self.sites, self._site_totals
+
+        def tally(chosen: Integers) -> csr_array:
+            own = None if left_out is None else sites.site_of[left_out[chosen]]
+            starts, members, weights = self.rows(query.take(chosen, axis=0), own)
+            shape = len(chosen), len(sites.points)
+            each = csr_array((weights / sites.counts[members], members, starts), shape)
+            if left_out is None:
+                return each @ totals
+            own_weights = each[np.arange(len(chosen)), own][:, None]
+            return each @ totals - self._indicators[left_out[chosen]] * own_weights
+
+        order, parts = self._in_blocks(tally, query)
+        return _shares(vstack(parts, "csr")[np.argsort(order)])
+
+    @cached_property
+    def _site_totals(self) -> csr_array:
+        """How many rows of each class lie at each site."""
+        rows, classes = self._indicators.nonzero()
+        shape = len(self.sites.points), self._indicators.shape[1]
+        return csr_array((np.ones(len(rows)), (self.sites.site_of[rows], classes)), shape)
+
+    def _in_blocks(self, task: Callable[[Integers], Any], query: Floats) -> tuple[Integers, Any]:
+        """An order for the queries, and the task's result for each block of that order."""
+        order, length, weight_work, batch = self._plan(query)
+        work, longest = (length + _costs.ROW_OVERHEAD) * weight_work, _costs.NUMPY_BLOCK / length
+        limits = int(longest), max(batch, int(_costs.ROW_BLOCK_WORK / work))
+        return order, in_blocks(lambda block: task(order[block]), len(query), work, *limits)
 
     def matrix(self, query: Floats) -> Floats:
         """The weight of every training point at every query, up to a factor for each query."""
@@ -109,6 +145,12 @@ class Averages(ABC):
         return np.where(self.sites.counts[own] == 1, own, -1)
 
 
+def _shares(totals: csr_array) -> csr_array:
+    """Divide each row by its sum, in place."""
+    totals.data /= np.repeat(totals.sum(axis=1), np.diff(totals.indptr))
+    return totals
+
+
 class CellAverages(Averages):
     """The size is the side of a cell. An average needs only each cell's count and totals."""
 
@@ -121,6 +163,8 @@ class CellAverages(Averages):
     def resize(self, size: float) -> None:
         self._cells = Cells(self.x, self.y, size * self.scale, self._box)
         vars(self).pop("_sites_by_cell", None)
+        if self._indicators is not None:
+            self._cell_totals = self._sites_by_cell.sign() @ self._site_totals
 
     @cached_property
     def _sites_by_cell(self) -> csr_array:
@@ -144,6 +188,10 @@ class CellAverages(Averages):
         if left_out is not None:
             totals, counts = totals - self.y[left_out], counts - 1
         return totals / np.where(counts > 0, counts, np.nan)[:, None]
+
+    def votes(self, query: Floats, left_out: Integers | None) -> Any:
+        totals = self._cell_totals[self._cells.find(query)]
+        return _shares(totals if left_out is None else totals - self._indicators[left_out])
 
 
 class KernelAverages(Averages):
@@ -180,6 +228,40 @@ class KernelAverages(Averages):
             own = None if left_out is None else left_out[rest]
             fits[rest] = super().fits(query[rest], read_at[rest], own)[:, 0]
         return fits[:, None]
+
+    def votes(self, query: Floats, left_out: Integers | None) -> Any:
+        """Under a kernel with tails every class has a share: by Bayes' rule, that of its sum."""
+        (n, classes), m = self._indicators.shape, len(query)
+        by_class = classes * (CLASS_WORK[0] + CLASS_WORK[1] * m) < m * n * _costs.WEIGHT_WORK
+        if not by_class or self._kernel not in ("gaussian", "laplace"):
+            return super().votes(query, left_out)
+        parts, logs = self._sums_by_class, np.full((classes, m), -np.inf)
+
+        def add_up(part: int) -> None:
+            j, rows, sums = parts[part]
+            is_own = np.zeros(m, bool) if left_out is None else np.isin(left_out, rows)
+            if not is_own.all():
+                logs[j, ~is_own] = sums.at(query[~is_own], self.size)[0]
+            if left_out is not None and is_own.any():
+                own = np.searchsorted(rows, left_out[is_own])
+                logs[j, is_own] = sums.at(query[is_own], self.size, own)[0]
+
+        in_parallel(add_up, len(parts))
+        shares, far = softmax(logs, axis=0).T, logs.max(axis=0) < LEAST_LOG_SUM
+        if far.any():
+            own = None if left_out is None else left_out[far]
+            shares[far] = super().votes(query[far], own).toarray()
+        return shares
+
+    @cached_property
+    def _sums_by_class(self) -> list[tuple[int, Integers, KernelSums]]:
+        """Each class that occurs, with its rows and their sums."""
+        columns = self._indicators.tocsc()
+        return [
+            (j, rows, KernelSums(Sites(self.x[rows]), self._kernel, self.scale))
+            for j, rows in enumerate(np.split(columns.indices, columns.indptr[1:-1]))
+            if len(rows)
+        ]
 
     def _lines_by_box(self, query: Floats, left_out: Integers | None) -> Floats:
         """Lines from local moments, box by box, each about its own centre; NaN where unsafe."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from mlstat import _costs
 from mlstat._checks import Floats, Integers
+from mlstat._costs import FEW_QUERIES
 from mlstat._memory import cached_property
 from mlstat.weights._distances import are_few_pairs, bounding_box
 
@@ -65,12 +67,18 @@ def local_fit(w: Floats, x: Floats, y: Floats, read_at: Floats | None) -> Floats
 
 # From this many times the data's extent, a query sees what one infinitely far away would see.
 HORIZON = 2.0**33
+REPEATED_QUERIES = 32  # COST: calls with a query or a few count as one call with up to this many
 
 
 class LocalAverage:
-    """A checked rule with its training data. `y` has shape (n, columns)."""
+    """A checked rule with its training data. `y` has shape (n, columns).
 
-    def __init__(self, rule: Any, x: Floats, y: Floats, scale: Floats) -> None:
+    For many classes, `y` is a `csr_array` of their indicators, which then has `votes`.
+    """
+
+    _asked = 0  # queries so far
+
+    def __init__(self, rule: Any, x: Floats, y: Any, scale: Floats) -> None:
         self.rule, self.x, self.y, self.scale = rule, x, y, scale
 
     def predict(self, query: Floats, degree: int = 0, left_out: Integers | None = None) -> Floats:
@@ -82,18 +90,28 @@ class LocalAverage:
         """
         read_at = _within_range(query, self.x, left_out) if degree else None
         fits = self._fits(query, read_at, left_out)
+        if issparse(fits):
+            fits = fits.toarray()
+            fits[~fits.any(axis=1)] = np.nan
         empty = np.isnan(fits[:, 0])
         if empty.any():
             fits[empty] = self.mean
             if left_out is not None:
-                fits[empty] += (self.mean - self.y[left_out[empty]]) / (len(self.y) - 1)
+                fits[empty] += (self.mean - self.y[left_out[empty]]) / (len(self.x) - 1)
         return _within_range(fits, self.y, left_out) if degree else fits
 
-    def _fits(self, query: Floats, read_at: Floats | None, left_out: Integers | None) -> Floats:
+    def votes(self, query: Floats, left_out: Integers | None = None) -> csr_array:
+        """As `predict`, but sparse. A row is empty where no point has any weight."""
+        fits = self._fits(query, None, left_out)
+        return fits if issparse(fits) else csr_array(np.nan_to_num(fits))
+
+    def _fits(self, query: Floats, read_at: Floats | None, left_out: Integers | None) -> Any:
         query = self._within_horizon(query)
         if self._is_small(len(query), degree=int(read_at is not None)):
             w = self.rule._weights(self.x, query, self.scale, left_out)
             return local_fit(w, self.x, self.y, read_at)
+        if issparse(self.y):
+            return self._engine.votes(query, left_out)
         return self._engine.fits(query, read_at, left_out)
 
     def matrix(self, query: Floats) -> Floats:
@@ -115,11 +133,13 @@ class LocalAverage:
             self._engine.resize(self.rule._sizes(len(self.scale)))
 
     def _is_small(self, queries: int, degree: int) -> bool:
+        """Whether the formula serves. Queries that come one by one repay a tree in the end."""
         n, d = self.x.shape
-        if degree:
-            return are_few_pairs(n, queries, d * d)
-        spares_a_tree = self.rule._needs_a_tree and _costs.is_small(queries, _costs.FEW_QUERIES)
-        return spares_a_tree or are_few_pairs(n, queries, d)
+        self._asked += queries
+        if not degree and self.rule._needs_a_tree and _costs.is_small(self._asked, FEW_QUERIES):
+            return True
+        queries = max(queries, min(self._asked, REPEATED_QUERIES))
+        return are_few_pairs(n, queries, d * d if degree else d)
 
     @cached_property
     def _engine(self) -> Averages:
@@ -128,6 +148,8 @@ class LocalAverage:
     @cached_property
     def mean(self) -> Floats:
         """The mean of each column of y."""
+        if issparse(self.y):
+            return self.y.mean(axis=0)
         return np.array([column.mean() for column in self.y.T])
 
     @cached_property
@@ -135,13 +157,20 @@ class LocalAverage:
         """The bounding box of x."""
         return bounding_box(self.x)
 
+    @cached_property
+    def _surely_near(self) -> float:
+        """A size of coordinates that is within the horizon, judged from a few of the points."""
+        some = self.x[:: len(self.x) // 8 + 1]
+        least_extent = (abs(some - some[0]) / self.scale).max()
+        return (HORIZON - 1) * least_extent * self.scale.min() - abs(some[0]).max()
+
     def _within_horizon(self, query: Floats) -> Floats:
         """Draw very far queries straight in, before rounding ties all their distances."""
+        if abs(query).max(initial=0) <= self._surely_near:
+            return query
         low, high = self.box
         extent = max(((high - low) / self.scale).max(), self.rule._least_width) or 1.0
         centre, horizon = (low + high) / 2, HORIZON * extent * self.scale
-        if abs(query).max(initial=0) + abs(centre).max() <= horizon.min():
-            return query
         excess = (abs(query - centre) / horizon).max(axis=1, keepdims=True)
         return np.where(excess > 1, centre + (query - centre) / excess.clip(1), query)
 

@@ -114,12 +114,12 @@ class WeightRule(BaseEstimator, ABC):  # type: ignore[misc]
         _checks.fits_in_memory(len(spots) * len(points), request)
         return self.arrange(points, np.empty((len(points), 0))).matrix(spots)
 
-    def arrange(self, x: Floats, y: Floats) -> LocalAverage:
+    def arrange(self, x: Floats, y: Any) -> LocalAverage:
         """Check the rule against training data that an estimator has validated.
 
         Args:
             x: The points, as floats of shape (n, d).
-            y: The responses, as floats of shape (n, columns).
+            y: The responses, as floats of shape (n, columns), or a `csr_array` of class indicators.
 
         Returns:
             The local average, whose `predict(query, degree)` checks nothing more.
