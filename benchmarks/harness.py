@@ -17,6 +17,7 @@ Call = Callable[[], Any]
 ROUNDS = 5
 SECONDS_PER_TURN = 0.06
 SECONDS_PER_CONTENDER = 2.0
+SECONDS_TO_REPEAT = 0.3
 # A peer this much slower than the fastest is timed once.
 OUT_OF_THE_RACE = 4
 # Peers that visit every pair of point and query sit out larger cases.
@@ -92,12 +93,12 @@ def _turn(call: Call) -> list[float]:
     return times
 
 
-def traced(call: Call) -> tuple[float, float, Any]:
-    """The most megabytes that NumPy, numba and Python held in one call; its seconds; its answer."""
+def peak_megabytes(call: Call) -> float:
+    """The most that NumPy, numba and Python held in one call. Tracing slows it too much to time."""
     tracemalloc.start()
     try:
-        seconds, answer = _timed(call)
-        return tracemalloc.get_traced_memory()[1] / 1e6, seconds, answer
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
     finally:
         tracemalloc.stop()
 
@@ -141,17 +142,17 @@ def run(contest: Contest) -> dict[str, float]:
 def run_briefly(contest: Contest) -> tuple[float, dict[str, float], float]:
     """Our seconds, each peer's, and our peak megabytes: the best of a few calls, if short."""
     compiled = len(_compilations.buffer)
-    megabytes, seconds, answer = traced(contest.ours)
+    seconds, answer = _timed(contest.ours)
     if len(_compilations.buffer) > compiled:
         return run_briefly(contest)
-    if seconds < SECONDS_PER_CONTENDER:  # beyond this, tracing adds little
-        seconds = _best(contest.ours, _timed(contest.ours)[0])
+    megabytes = peak_megabytes(contest.ours)
+    seconds = _best(contest.ours, seconds)
     peers = check_peers(contest, answer)[0]
     return seconds, {name: _best(contest.peers[name], peers[name]) for name in peers}, megabytes
 
 
 def _best(call: Call, seconds: float) -> float:
-    again = range(2 if seconds < SECONDS_PER_TURN else 0)
+    again = range(2 if seconds < SECONDS_PER_TURN else seconds < SECONDS_TO_REPEAT)
     return min([seconds, *(_timed(call)[0] for _ in again)])
 
 

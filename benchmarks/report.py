@@ -27,6 +27,10 @@ def _figures(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
 
 
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if value < 0.1 else f"{value:.1f}"
+
+
 def rows(chosen: list[Row], folder: Path) -> None:
     """Race each row."""
     heads = "Work|ms:|Fastest peer, ms|Ratio:|Thread gain:|MB:"
@@ -39,7 +43,7 @@ def _row_line(row: Row) -> list[str]:
     ours = seconds.pop("mlstat")
     race = _against_fastest(ours, seconds)
     gain = harness.on_one_thread(contest.ours) / ours
-    megabytes = harness.traced(contest.ours)[0]
+    megabytes = harness.peak_megabytes(contest.ours)
     return [row.name, _figures(1000 * ours), *race, f"{gain:.1f}", f"{megabytes:.1f}"]
 
 
@@ -73,8 +77,8 @@ def _sweep_line(sweep: Sweep, log: TextIO) -> list[str]:
         f"{sweep.usual_size:,}",
         *(_figures(1000 * seconds) for n, seconds in slowest.items() if n > FEW_POINTS),
         f"{most_memory:.0f}",
-        f"{min(races)[0]:.1f}" if races else "no peer",
-        f"{min(slow)[0]:.1f}: {min(slow)[2]}" if slow else "",
+        _ratio(min(races)[0]) if races else "no peer",
+        f"{_ratio(min(slow)[0])}: {min(slow)[2]}" if slow else "",
     ]
 
 
@@ -109,7 +113,7 @@ def _against_fastest(ours: float, peers: dict[str, float]) -> list[str]:
     if not peers:
         return ["none", ""]
     peer = min(peers, key=peers.__getitem__)
-    return [f"{peer} {_figures(1000 * peers[peer])}", f"{peers[peer] / ours:.1f}"]
+    return [f"{peer} {_figures(1000 * peers[peer])}", _ratio(peers[peer] / ours)]
 
 
 def start_up_times(names: list[str], folder: Path) -> None:
