@@ -4,7 +4,8 @@ In both, the site own[q] has the response own_y[q] for row q alone, which is how
 takes one copy from a site that has several. A row with no weight leaves `fits` as it was.
 
 The linear fit is weighted least squares by modified Gram-Schmidt (Golub and Van Loan, Matrix
-Computations, chapter 5).
+Computations, chapter 5). In many columns, the normal equations are several times as fast, and are
+used where they are well conditioned.
 """
 
 from __future__ import annotations
@@ -20,6 +21,10 @@ from mlstat._engine.compiler import exact, reordered
 
 # Weights below this, relative to the largest, would underflow when multiplied by a square.
 NEGLIGIBLE = 1e-250
+# In the normal equations, the share of a column's variance that the earlier columns leave is
+# accurate enough above the second of these, and is mere rounding below the first.
+EXPLAINED, WELL_CONDITIONED = 1e-13, 1e-4
+GRAM_COLUMNS, GRAM_POINTS = 6, 512  # COST: columns from which they pay; points that stay in cache
 
 
 class CSR(NamedTuple):
@@ -80,7 +85,9 @@ def local_linear(
     longest = 0
     for q in range(len(fits)):
         longest = max(longest, starts[q + 1] - starts[q])
-    w, table = np.empty(longest), np.empty((d + 1, longest))  # the columns of x, then y
+    padded = (d + 3) // 3 * 3
+    root, table = np.empty(longest), np.zeros((padded, longest))  # the columns of x, then y
+    gram = np.empty((padded * (GRAM_COLUMNS <= d < longest), padded))
     kept, target = np.empty(longest, np.uint32), np.empty(d + 1)
     for q in range(len(fits)):
         heaviest, anchor, row = 0.0, 0, range(np.uint64(starts[q]), np.uint64(starts[q + 1]))
@@ -94,26 +101,31 @@ def local_linear(
         count, total, largest = np.uint64(0), 0.0, 0.0
         for j in row:
             if weights[j] > NEGLIGIBLE * heaviest:
-                member = np.uint32(members[j])
-                w[count], kept[count] = weights[j] / heaviest, member
+                member, w = np.uint32(members[j]), weights[j] / heaviest
+                root[count], kept[count] = np.sqrt(w), member
                 table[d, count] = (own_y[q, 0] if member == own[q] else y[member, 0]) - base
-                total += w[count]
-                largest = max(largest, w[count] / (counts[member] - (member == own[q])))
+                total += w
+                largest = max(largest, w / (counts[member] - (member == own[q])))
                 count += np.uint64(1)
         for a in range(d + 1):
             if a < d:
                 origin = x[anchor, a]
                 for i in range(count):
                     table[a, i] = x[kept[i], a] - origin
-            mean, extent = _total_and_size(table, w, count, a)
+            mean, extent = _total_and_size(table, root, count, a)
             mean /= total
-            unit = extent if a < d and extent > 0 else 1.0
+            per_unit = 1 / extent if a < d and extent > 1e-300 else 1.0
             for i in range(count):
-                table[a, i] = (table[a, i] - mean) / unit
-            target[a] = (queries[q, a] - x[anchor, a] - mean) / unit if a < d else -base - mean
-        average, target[d] = -target[d], 0.0
-        distance = np.sqrt(total * _gram_schmidt(table, w, count, target))
-        fits[q, 0] = average - allowed_share(distance, largest / total) * target[d]
+                table[a, i] = (table[a, i] - mean) * per_unit * root[i]
+            target[a] = (queries[q, a] - x[anchor, a] - mean) * per_unit if a < d else -base - mean
+        squared_distance = np.nan
+        if GRAM_COLUMNS <= d < count:
+            _fill_gram(table, count, gram)
+            squared_distance, rise = _eliminate(gram, np.uint64(0), target)
+        if np.isnan(squared_distance):
+            squared_distance, rise = _eliminate(table, count, target)
+        share = allowed_share(np.sqrt(total * squared_distance), largest / total)
+        fits[q, 0] = share * rise - target[d]
 
 
 @exact
@@ -128,41 +140,65 @@ def allowed_share(distance: float, largest_weight: float) -> float:
 
 
 @exact
-def _gram_schmidt(table: Floats, w: Floats, count: np.uint64, target: Floats) -> float:
-    """Take from each row its weighted projection on the earlier ones.
+def _eliminate(table: Floats, count: np.uint64, target: Floats) -> tuple[float, float]:
+    """Take from each row its projection on the earlier ones, and treat `target` as one more point.
 
-    `target` is treated as one more point, of weight zero, so its last entry ends as its residual.
-    Returns its squared Mahalanobis distance, over the total weight.
+    Returns the target's squared Mahalanobis distance, over the total weight, and the line's rise
+    on the way to it. With a count of 0, `table` is the upper triangle of the rows' inner products,
+    and the answer is NaN unless that is well conditioned.
     """
-    d = len(table) - 1
-    variances, squared_distance = np.empty(d), 0.0
+    d, squared_distance = len(target) - 1, 0.0
+    variances, left = np.empty(d), np.zeros(d + 1)
     for a in range(d):
-        variances[a] = _inner(table, w, count, a, a)
+        variances[a], left[a] = _inner(table, count, a, a), target[a]
     for a in range(d):
-        remaining = _inner(table, w, count, a, a) if a else variances[0]
+        remaining = _inner(table, count, a, a) if a else variances[0]
+        if (
+            not count
+            and EXPLAINED * variances[a] < abs(remaining) < WELL_CONDITIONED * variances[a]
+        ):
+            return np.nan, np.nan
         if remaining > COLLINEAR * variances[a]:
-            squared_distance += target[a] * target[a] / remaining
+            squared_distance += left[a] * left[a] / remaining
             for b in range(a + 1, d + 1):
-                slope = _inner(table, w, count, a, b) / remaining
-                target[b] -= slope * target[a]
-                for i in range(count):
+                slope = _inner(table, count, a, b) / remaining
+                left[b] -= slope * left[a]
+                for i in range(np.uint64(0 if count else b), count if count else np.uint64(d + 1)):
                     table[b, i] -= slope * table[a, i]
-    return squared_distance
+    return squared_distance, -left[d]
 
 
 @reordered
-def _inner(table: Floats, w: Floats, count: np.uint64, a: int, b: int) -> float:
-    total = 0.0
+def _inner(table: Floats, count: np.uint64, a: int, b: int) -> float:
+    total = 0.0 if count else table[a, b]
     for i in range(count):
-        total += w[i] * table[a, i] * table[b, i]
+        total += table[a, i] * table[b, i]
     return total
 
 
 @reordered
-def _total_and_size(table: Floats, w: Floats, count: np.uint64, a: int) -> tuple[float, float]:
-    """A row's weighted total, and the mean of its absolute values."""
+def _fill_gram(table: Floats, count: np.uint64, gram: Floats) -> None:
+    """The upper triangle of the rows' inner products, in 3 by 3 blocks that stay in registers."""
+    for start in range(0, np.intp(count), GRAM_POINTS):
+        for a in range(0, len(table), 3):
+            for b in range(a, len(table), 3):
+                u = v = w = (0.0, 0.0, 0.0)
+                for i in range(np.uint64(start), min(np.uint64(start + GRAM_POINTS), count)):
+                    p, r, s = table[a, i], table[a + 1, i], table[a + 2, i]
+                    x, y, z = table[b, i], table[b + 1, i], table[b + 2, i]
+                    u = u[0] + p * x, u[1] + r * x, u[2] + s * x
+                    v = v[0] + p * y, v[1] + r * y, v[2] + s * y
+                    w = w[0] + p * z, w[1] + r * z, w[2] + s * z
+                for i in range(3):
+                    for j, total in enumerate((u[i], v[i], w[i])):
+                        gram[a + i, b + j] = total + (gram[a + i, b + j] if start else 0.0)
+
+
+@reordered
+def _total_and_size(table: Floats, root: Floats, count: np.uint64, a: int) -> tuple[float, float]:
+    """A row's total under the weights root², and the mean of its absolute values."""
     total = size = 0.0
     for i in range(count):
-        total += w[i] * table[a, i]
+        total += root[i] * root[i] * table[a, i]
         size += abs(table[a, i])
     return total, size / count

@@ -10,41 +10,36 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
 from mlstat import _checks
-from mlstat._checks import Floats, Integers, Seed
+from mlstat._checks import Floats, Seed
 from mlstat.estimators import _bands, _base, _sizes
 from mlstat.estimators._base import Estimator, Regressor
 from mlstat.estimators._classifier import check_costs, decide
+from mlstat.estimators._sizes import indicators
 from mlstat.weights._average import LocalAverage
-from mlstat.weights._distances import searching
 from mlstat.weights._own import OwnAverage, Rule, check_rule, is_built_in
 
-
-def indicators(index: Integers, classes: int) -> Floats:
-    """One column for each class, with a 1 in the rows of that class."""
-    table = np.zeros((len(index), classes))
-    table.ravel()[np.arange(0, table.size, classes) + index] = 1
-    return table
+DECIDED_AT_ONCE = 2**22  # COST: probabilities that `predict` holds, with any number of classes
 
 
 class _LocalEstimator(Estimator):
-    """Fits a weight rule to responses that have one or more columns."""
+    """Fits a weight rule to responses or to classes."""
 
-    def _fit(self, rule: Any, given: tuple[Any, Any], x: Floats, y: Floats, degree: int) -> None:
+    def _fit(self, rule: Any, given: tuple[Any, Any], x: Floats, y: Any, degree: int) -> None:
+        """y is a column of responses, or flat class indices."""
         check_rule(rule, "weights")
+        table = y if y.ndim == 2 else indicators(y, y.max() + 1)
         average: LocalAverage
         if is_built_in(rule):
             rule = copy.deepcopy(rule)
             if rule.size is None:
-                with searching(x):
-                    rule = _sizes.choose_size(rule, x, y, degree)
-            average = rule.arrange(x, y)
+                rule = _sizes.choose_size(rule, x, y, degree)
+            average = rule.arrange(x, table)
         else:
-            average = OwnAverage(rule, x, y, np.ones(x.shape[1]))
+            average = OwnAverage(rule, x, table, np.ones(x.shape[1]))
         self._record_columns(given[0], x, given[1])
         self.weights_, self.x_, self._average, self._degree = rule, x, average, degree
 
-    def _predict(self, query: ArrayLike) -> Floats:
-        points = self._queries(query, fresh=True)
+    def _predict(self, points: Floats) -> Floats:
         _checks.fits_in_memory(len(points) * self._average.y.shape[1], f"{len(points):,} queries")
         return self._average.predict(points, self._degree)
 
@@ -98,8 +93,7 @@ class LocalRegressor(Regressor, _LocalEstimator):
         responses = _base.responses(y, len(points))
         rule, degree, column = self.weights, self.degree, responses.reshape(-1, 1)
         if rule is None:
-            with searching(points):
-                rule, degree = _sizes.choose_smoother(points, column, degree)
+            rule, degree = _sizes.choose_smoother(points, column, degree)
         degree = int(degree or 0)
         self._fit(rule, (x, y), points, column, degree)
         self.degree_, self.y_ = degree, responses
@@ -114,7 +108,7 @@ class LocalRegressor(Regressor, _LocalEstimator):
         Returns:
             One value for each query.
         """
-        return self._predict(query)[:, 0]
+        return self._predict(self._queries(query, fresh=True))[:, 0]
 
     def confidence_band(
         self, query: ArrayLike, alpha: float = 0.05, seed: Seed = 0
@@ -196,14 +190,12 @@ class LocalClassifier(ClassifierMixin, _LocalEstimator):  # type: ignore[misc]
         points = _checks.points(x)
         classes, index = _base.class_labels(y, len(points))
         check_costs(self, classes)
-        _checks.fits_in_memory(4 * len(index) * len(classes), f"y with {len(classes):,} classes")
-        rule, shrinkage, table = self.weights, 0.0, indicators(index, len(classes))
+        rule, shrinkage = self.weights, 0.0
         if rule is None:
-            with searching(points):
-                rule, shrinkage = _sizes.choose_classifier(points, table)
+            rule, shrinkage = _sizes.choose_classifier(points, index)
         if self.shrinkage is not None:
             shrinkage = _checks.number(self.shrinkage, "shrinkage", 0, 1)
-        self._fit(rule, (x, y), points, table, degree=0)
+        self._fit(rule, (x, y), points, index, degree=0)
         self.classes_, self.y_, self.shrinkage_ = classes, classes[index], shrinkage
         self._frequencies = np.bincount(index) / len(index)
         return self
@@ -217,7 +209,10 @@ class LocalClassifier(ClassifierMixin, _LocalEstimator):  # type: ignore[misc]
         Returns:
             A row for each query, and a column for each of `classes_`.
         """
-        local = np.clip(self._predict(query), 0, 1)
+        return self._probabilities(self._queries(query, fresh=True))
+
+    def _probabilities(self, points: Floats) -> Floats:
+        local = np.clip(self._predict(points), 0, 1)
         return local + self.shrinkage_ * (self._frequencies - local) if self.shrinkage_ else local
 
     def predict(self, query: ArrayLike) -> NDArray[Any]:
@@ -229,4 +224,7 @@ class LocalClassifier(ClassifierMixin, _LocalEstimator):  # type: ignore[misc]
         Returns:
             One label for each query.
         """
-        return decide(self, self.predict_proba(query))
+        points = self._queries(query, fresh=True)
+        size = DECIDED_AT_ONCE // len(self.classes_) + 1
+        blocks = (points[start : start + size] for start in range(0, len(points), size))
+        return np.concatenate([decide(self, self._probabilities(block)) for block in blocks])

@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 from mlstat._checks import Floats, Integers
 from mlstat._progress import progress
-from mlstat.estimators._ties import distinct_values, in_order
+from mlstat.estimators._ties import column_blocks, in_order
 from mlstat.weights._distances import bounding_box, mean_neighbor_distances
 
 # Losses, which are of order 1, are tied if they differ by less. A tie goes to the larger size.
@@ -17,11 +17,18 @@ HOPELESS = 1e100  # stands in for an infinite loss
 # A selector scores as many rows as this many kernel evaluations allow, and at least about so many.
 SCORED_PAIRS, FEWEST_SCORED = 5e7, 2000
 LINEAR_TIME = 1e-3  # the work for each point, where the engine takes linear time
+MOST_SORT_KEYS = 32  # COST: for more columns, one sort of whole rows beats a sort for each
 
 
 def canonical_order(*tables: Floats) -> Integers:
     """Sort the rows by their values, so that nothing after depends on the order they came in."""
-    columns = [c for table in tables for c in table.reshape(len(table), -1).T if np.ptp(c) > 0]
+    tables = tuple(table.reshape(len(table), -1) for table in tables)
+    if sum(table.shape[1] for table in tables) > MOST_SORT_KEYS:
+        # Written like this, rows compare as strings of bytes, which stops at the first difference.
+        bits = (np.hstack(tables) + 0.0).view(np.int64)
+        bits ^= bits >> 63 | -(2**63)
+        return np.argsort(bits.astype(">i8", "C").view(f"V{bits[0].nbytes}")[:, 0], kind="stable")
+    columns = [column for table in tables for column in table.T if np.ptp(column) > 0]
     if not columns:
         return np.arange(len(tables[0]))
     order = np.argsort(columns[0])  # ten times as fast as a stable sort
@@ -35,7 +42,7 @@ def weighted_mean(values: Floats, shares: Floats) -> float:
     return float(np.einsum("i,i", values, shares))
 
 
-def scored_rows(n: int, work_per_point: float) -> Integers:
+def scored_rows(n: int, work_per_point: float, most: int = 2**62) -> Integers:
     """The rows that a selector scores: all of them, or a fixed sample where that would be slow.
 
     `work_per_point` is the cost of one score, in kernel evaluations for each training point.
@@ -43,7 +50,7 @@ def scored_rows(n: int, work_per_point: float) -> Integers:
     count = max(
         int(SCORED_PAIRS / (n * work_per_point)), int(FEWEST_SCORED / max(work_per_point, 1) ** 0.5)
     )
-    if count >= n:
+    if (count := min(count, most)) >= n:
         return np.arange(n)
     return np.sort(np.random.default_rng(0).choice(n, count, replace=False))
 
@@ -59,46 +66,52 @@ def spreads(x: Floats, weights: Floats, rule_of_thumb: bool = False) -> Floats:
     One very common value can shrink the IQR to almost nothing, so that of the distinct values is
     used if it is larger. The `rule_of_thumb` does without this, and divides by 1.34.
     """
-    result, cumulative, equal = np.zeros(x.shape[1]), None, np.ptp(weights) == 0
-    n, shares = len(x) if equal else effective_size(weights), weights / weights.sum()
-    for j, column in enumerate(x.T):
-        if equal:
-            values, share = in_order(column), shares
-        else:
-            order = np.argsort(column)
-            values, share = column[order], shares[order]
-            cumulative = np.cumsum(share)
-        extent = values[-1] - values[0]
-        if extent > 0:
-            values = values - values[len(values) // 2]
-            values /= extent
-            squares = values - weighted_mean(values, share)
-            squares *= squares
-            deviation = math.sqrt(weighted_mean(squares, share) * n / (n - 1))
-            iqr = _quantile(values, cumulative, n, 0.75) - _quantile(values, cumulative, n, 0.25)
-            if not rule_of_thumb:
-                distinct = distinct_values(values)
-                low, high = (_quantile(distinct, None, len(distinct), p) for p in (0.25, 0.75))
-                iqr = max(iqr, high - low)
-            robust = iqr / (1.34 if rule_of_thumb else 1.349)
-            result[j] = extent * (min(deviation, robust) if iqr > 0 else deviation)
-    return result
+    return np.concatenate([_spreads(block, weights, rule_of_thumb) for block in column_blocks(x)])
 
 
-def _quantile(values: Floats, cumulative: Floats | None, n: float, p: float) -> float:
-    """The mean of the weighted quantile function over a window of width 1 / n.
+def _spreads(columns: Floats, weights: Floats, rule_of_thumb: bool) -> Floats:
+    n, shares, cumulative = float(len(weights)), weights / weights.sum(), None
+    if np.ptp(weights) == 0:
+        values = in_order(columns)
+    else:
+        n, order = effective_size(weights), np.argsort(columns)
+        values, shares = np.take_along_axis(columns, order, 1), shares[order]
+        cumulative = np.cumsum(shares, axis=1)
+    extent = values[:, -1] - values[:, 0]
+    if not extent.any():
+        return extent
+    values = values - values[:, len(weights) // 2, None]
+    values /= np.where(extent > 0, extent, 1)[:, None]
+    squares = values - np.einsum("...i,...i", values, shares)[:, None]
+    squares *= squares
+    deviation = np.sqrt(np.einsum("...i,...i", squares, shares) * n / (n - 1))
+    iqr = _quantile(values, cumulative, n, 0.75) - _quantile(values, cumulative, n, 0.25)
+    if not rule_of_thumb:
+        is_new = values[:, 1:] != values[:, :-1]
+        tied = (extent > 0) & ~(is_new.all(axis=1) & (cumulative is None))
+        for j in np.flatnonzero(tied):
+            distinct = values[j, np.append(True, is_new[j])]
+            low, high = (_quantile(distinct, None, len(distinct), p) for p in (0.25, 0.75))
+            iqr[j] = max(iqr[j], high - low)
+    robust = iqr / (1.34 if rule_of_thumb else 1.349)
+    return extent * np.where(iqr > 0, np.minimum(deviation, robust), deviation)
+
+
+def _quantile(values: Floats, cumulative: Floats | None, n: float, p: float) -> Floats:
+    """For each row, the mean of the weighted quantile function over a window of width 1 / n.
 
     `cumulative` holds the cumulative shares of the sorted values. For equal weights it is None, and
     this is NumPy's and R's default, which interpolates between two values.
     """
     if cumulative is None:
-        below, part = divmod(p * (len(values) - 1), 1)
-        return float(values[int(below)] + part * (values[int(below) + 1] - values[int(below)]))
+        below, part = divmod(p * (values.shape[-1] - 1), 1)
+        low, high = values.T[int(below) : int(below) + 2]
+        return low + part * (high - low)
     start = p * (1 - 1 / n)
     overlap = np.diff(np.clip(cumulative, start, start + 1 / n), prepend=start)
-    used = overlap * n > 1e-7  # less is rounding, which could turn an IQR of 0 into a tiny one
-    lowest = values[used][0]
-    return float(lowest + weighted_mean(values[used] - lowest, overlap[used] / overlap[used].sum()))
+    overlap *= overlap * n > 1e-7  # less is rounding, which could turn an IQR of 0 into a tiny one
+    lowest = np.take_along_axis(values, (overlap > 0).argmax(axis=1)[:, None], 1)
+    return lowest[:, 0] + np.einsum("ij,ij->i", values - lowest, overlap) / overlap.sum(axis=1)
 
 
 class ConstantInput(ValueError):
@@ -153,8 +166,7 @@ def least_when_smoothed(
     loss: Callable[[float], float], sizes: Sequence[float], costly_from: float = math.inf
 ) -> float:
     """The size whose loss is least when averaged with its neighbours', which damps their noise."""
-    with progress("choosing a size") as advance:
-        losses = _on_grid(lambda size: (advance(), loss(size))[1], sizes, costly_from)
+    losses = _on_grid(loss, sizes, costly_from)
     return sizes[_last_least(np.convolve(np.pad(losses, 1, "edge"), [0.25, 0.5, 0.25], "valid"))]
 
 
@@ -164,10 +176,12 @@ def best_size(
     refine: bool,
     interior: bool = False,
     costly_from: float = math.inf,
+    tolerance: float = 2e-5,
 ) -> float:
     """The size of least loss on a grid, refined around each local minimum that could win.
 
-    With `interior`, the first size wins only if the loss has no other local minimum.
+    With `interior`, the first size wins only if the loss has no other local minimum. The
+    `tolerance` of the refinement is relative to the size.
     """
     with progress("choosing a size") as advance:
 
@@ -193,7 +207,7 @@ def best_size(
                 lambda t, centre=sizes[i]: finite_loss(centre * math.exp(t)),
                 bounds=around,
                 method="bounded",
-                options={"xatol": 2e-5},
+                options={"xatol": tolerance},
             )
             if found.fun < least - TIE:
                 size, least = sizes[i] * math.exp(found.x), found.fun

@@ -2,14 +2,18 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from mlstat._checks import Floats
+from mlstat._checks import Floats, Integers
+from mlstat._progress import progress
 from mlstat.estimators import _search, _ties
-from mlstat.weights._average import LocalAverage
-from mlstat.weights._distances import distinct_rows
+from mlstat.estimators._shells import Shells
+from mlstat.weights._distances import distinct_rows, searching
 from mlstat.weights._rules import AdaptiveWeights, KernelWeights, WeightRule, geometric_sizes
 
 MOST_SUBSAMPLES = 8
@@ -20,26 +24,47 @@ OUTLIER = 5  # ranges of the other responses, beyond which one is taken to be mi
 FEWEST_AFTER_THINNING = 16
 ROUGH = 4  # an error that grows more when the lag doubles comes from a curve with a slope
 LEVEL = 1.15  # an error that grows less when the lag doubles has levelled off
+# A search is large, and takes shortcuts, beyond so many rows; or, if it has more than a few columns
+# or classes, beyond so many pairs of rows times their number.
+MOST_EXACT_ROWS, FEW_COLUMNS, MOST_EXACT_WORK = 5000, 12, 2e7
+# It scores a sample of so many rows; fewer of a very wide table; and for lines, this many over d.
+SAMPLE, WIDE_SAMPLE, SAMPLE_FOR_LINES = 2000, 1200, 15_000
+WIDE = 200  # columns
+ROWS_FOR_A_MEDIAN = 64
+MOST_SLOPES = 500  # with more, a search over local lines takes from minutes to hours
+DENSE_CLASSES = 16  # COST: up to so many, a dense table of indicators is the faster
+ENGINE_COPIES = 8  # COST: rows at each point, from which pooling them beats the shells
+ENGINE_ROWS = 10_000  # COST: times 2^d, the rows from which a tree or a lattice beats the shells
 
 
-def choose_size(rule: WeightRule, x: Floats, y: Floats, degree: int) -> WeightRule:
+def indicators(index: Integers, classes: int) -> Any:
+    """One column for each class, with a 1 in the rows of that class. Many are stored sparsely."""
+    if classes > DENSE_CLASSES:
+        entries = np.ones(len(index)), index, np.arange(len(index) + 1)
+        return csr_array(entries, (len(index), classes))
+    table = np.zeros((len(index), classes))
+    table.ravel()[np.arange(0, table.size, classes) + index] = 1
+    return table
+
+
+def choose_size(rule: WeightRule, x: Floats, y: Floats | Integers, degree: int) -> WeightRule:
     """Give the rule a scale if it has none, and the size of least leave-one-out squared error."""
-    trial = LeaveOneOut(x, y, rule.size_name)
-    return trial.for_all_rows(trial.sized(rule, degree))
+    with _trial(x, y, rule.size_name, degree) as trial:
+        return trial.for_all_rows(trial.sized(rule, degree))
 
 
 def choose_smoother(x: Floats, y: Floats, degree: int | None) -> tuple[WeightRule, int]:
     """Lines over the nearest neighbours, unless a fixed width is better by two standard errors."""
-    trial = LeaveOneOut(x, y, "bandwidth")
     first_degree = int(x.shape[1] <= MOST_COLUMNS_FOR_A_LINE) if degree is None else degree
-    neighbors = trial.by_neighbors(first_degree)
-    first = neighbors, first_degree
-    if trial.is_on_a_line:
-        rival = trial.by_radius(math.ceil((neighbors.size or 1) / 2), first_degree), first_degree
-    else:
-        rival = trial.sized(KernelWeights(), degree or 0), degree or 0
-    losses = trial.losses(*first)[1]
-    gains = losses - trial.losses(*rival)[1]
+    with _trial(x, y, "bandwidth", degree or 0) as trial:
+        neighbors = trial.by_neighbors(first_degree)
+        first, k = (neighbors, first_degree), math.ceil((neighbors.size or 1) / 2)
+        if trial.is_on_a_line:
+            rival = trial.by_radius(k, first_degree), first_degree
+        else:
+            rival = trial.sized(KernelWeights(), degree or 0), degree or 0
+        losses = trial.losses(*first)[1]
+        gains = losses - trial.losses(*rival)[1]
     is_better = gains.mean() > 2 * gains.std() / math.sqrt(len(gains)) + _search.TIE
     # Without noise, nothing is gained by the least window that `first` must keep.
     is_exact = trial.is_on_a_line and np.quantile(losses, 0.9) < _search.TIE < losses.max()
@@ -47,15 +72,30 @@ def choose_smoother(x: Floats, y: Floats, degree: int | None) -> tuple[WeightRul
     return trial.for_all_rows(rule), degree
 
 
-def choose_classifier(x: Floats, indicators: Floats) -> tuple[WeightRule, float]:
+def choose_classifier(x: Floats, labels: Integers) -> tuple[WeightRule, float]:
     """The rule and the shrinkage of least leave-one-out log loss."""
-    trial = LeaveOneOut(x, indicators, "bandwidth", log_loss=True)
-    rules = [trial.sized(KernelWeights(), 0), trial.by_neighbors(0)]
-    if not trial.is_on_a_line:  # a spread magnifies a nearly constant column, and a range does not
-        rules.append(trial.by_neighbors(0, np.maximum(np.ptp(x, axis=0), trial.scale)))
-    shrinkages, losses = zip(*(trial.losses(rule, 0) for rule in rules), strict=True)
+    with _trial(x, labels, "bandwidth", 0, log_loss=True) as trial:
+        rules = [trial.sized(KernelWeights(), 0), trial.by_neighbors(0)]
+        if not trial.is_on_a_line:  # a spread magnifies a nearly constant column; a range does not
+            rules.append(trial.by_neighbors(0, np.maximum(np.ptp(x, axis=0), trial.scale)))
+        shrinkages, losses = zip(*(trial.losses(rule, 0) for rule in rules), strict=True)
     best = int(np.argmin(np.mean(losses, axis=1) + _search.TIE * np.arange(len(rules))))
     return trial.for_all_rows(rules[best]), shrinkages[best]
+
+
+@contextmanager
+def _trial(
+    x: Floats, y: Floats | Integers, size_name: str, degree: int, log_loss: bool = False
+) -> Iterator["LeaveOneOut"]:
+    """One search, under one progress bar."""
+    if degree and min(len(x), np.count_nonzero(np.ptp(x, axis=0))) > MOST_SLOPES:
+        raise ValueError(
+            f"{size_name} cannot be chosen for degree=1 when x has over {MOST_SLOPES} rows and "
+            "columns: use degree=0, fewer columns, or a rule with a size, such as "
+            "AdaptiveWeights(k=1000)"
+        )
+    with searching(x), progress("choosing a size") as advance:
+        yield LeaveOneOut(x, y, size_name, degree, log_loss, advance)
 
 
 def _without_outliers(y: Floats) -> Floats:
@@ -69,22 +109,44 @@ def _without_outliers(y: Floats) -> Floats:
 
 
 class LeaveOneOut:
-    """Scores rules by squared error or, for class indicators and `log_loss`, by log loss.
+    """Scores rules by squared error or log loss. y is a column of responses, or flat class indices.
 
     Copies of rows are set aside. Under serially dependent noise, each of several interleaved
     subsamples is scored apart: the partitioned cross-validation of Chu and Marron (1991).
     """
 
-    def __init__(self, x: Floats, y: Floats, size_name: str, log_loss: bool = False) -> None:
-        self.n, self.log_loss = len(x), log_loss
-        x = _ties.without_rounding_noise(x)
-        order = _search.canonical_order(x, y)
-        order = order[_ties.without_resampling(x[order], y[order])]
-        self.x, y = x[order], y[order]
-        spreads = _search.automatic_scale(self.x, np.ones(len(y)), size_name)
+    def __init__(
+        self,
+        x: Floats,
+        y: Any,
+        size_name: str,
+        degree: int,
+        log_loss: bool,
+        advance: Callable[[], object],
+    ) -> None:
+        self.n, self.log_loss, self._advance = len(x), log_loss, advance
+        x, key = _ties.without_rounding_noise(x), y if y.ndim == 2 else -1.0 * y[:, None]
+        order = _search.canonical_order(x, key)
+        order = order[_ties.without_resampling(x[order], key[order])]
+        self.x, labels = x[order], y[order]
+        (n, d), classes = self.x.shape, 0 if y.ndim == 2 else int(y.max()) + 1
+        self.is_large = n > MOST_EXACT_ROWS or (
+            max(d, classes) > FEW_COLUMNS
+            and n * n * (d ** (1 + degree) + classes) > MOST_EXACT_WORK
+        )
+        self.has_many_classes = self.is_large and classes > FEW_COLUMNS
+        self.has_wide_lines = self.is_large and degree and d > FEW_COLUMNS
+        self.sample = WIDE_SAMPLE if d > WIDE else SAMPLE
+        if self.has_wide_lines:
+            self.sample = SAMPLE_FOR_LINES // min(n, d)
+        self._known: dict[tuple[object, ...], Any] = {}
+        spreads = _search.automatic_scale(self.x, np.ones(n), size_name)
         self.scale = np.where(spreads > 0, spreads, 1.0)
+        if self.has_many_classes:  # a random projection keeps squared errors right on average
+            y = np.random.default_rng(0).normal(size=(classes, FEW_COLUMNS))[labels]
+        else:
+            y = np.eye(classes)[labels] if classes else _without_outliers(labels)
         if not log_loss:
-            y = _without_outliers(y)
             y = y - y.mean(axis=0)
             y /= abs(y).max() or 1.0
             y /= y.std() or 1.0
@@ -97,6 +159,7 @@ class LeaveOneOut:
             lag = independent_lag(points[:, spreads.argmax()], means)
             if lag > 1 and not log_loss:  # readings at one input share their noise most of all
                 self.x, y, site = points, means, np.arange(len(points))
+        y = labels if log_loss else y
         firsts = range(0, lag, max(lag // MOST_SUBSAMPLES, 1))
         self.parts = [(self.x[rows], y[rows]) for rows in (site % lag == j for j in firsts)]
         self.points, self.fewest = points[::lag], min(len(y) for _, y in self.parts)
@@ -110,9 +173,18 @@ class LeaveOneOut:
         loss = self._loss_by_size(rule, rule.size_name, sizes[0], degree)
         if isinstance(rule, AdaptiveWeights):
             costly_from = math.inf if len(self.scale) == 1 else COSTLY_K
+            if self.has_wide_lines:  # the loss peaks at k = d, where a line only just interpolates
+                costly_from = math.inf
             size = _search.least_when_smoothed(loss, sizes, costly_from)
+        elif self.is_large and (rule.varies_smoothly() or (degree and rule.size_name != "k")):
+            # A line needs weight on d points, so its kernel must be wider in many columns.
+            least = sizes[0] * len(self.scale) ** (degree / 2)
+            sizes = geometric_sizes(least, sizes[-1], ratio=2, most=40)
+            size = _search.best_size(loss, sizes, refine=True, tolerance=0.3 if degree else 0.05)
         else:
             smoothly = rule.varies_smoothly()
+            if self.is_large and rule.size_name == "side":
+                sizes = sizes[::2]
             size = _search.best_size(loss, sizes, smoothly, costly_from=rule.costly_from)
         setattr(rule, rule.size_name, size)
         return rule
@@ -131,8 +203,9 @@ class LeaveOneOut:
 
     def losses(self, rule: WeightRule, degree: int) -> tuple[float, Floats]:
         """The best shrinkage, and the loss of each of some rows that are the same for all rules."""
-        work = _search.LINEAR_TIME if len(self.scale) == 1 else 1.0
-        return self._scored([rule.arrange(x, y) for x, y in self.parts], degree, work)
+        is_quick = len(self.scale) == 1 and not self.has_many_classes
+        work = _search.LINEAR_TIME if is_quick else 1.0
+        return self._scorer(rule, rule.size_name, degree, work)(rule.size or 0)
 
     def for_all_rows(self, rule: WeightRule) -> WeightRule:
         """A width suits all the rows as it is, but a count must grow with their number."""
@@ -143,42 +216,80 @@ class LeaveOneOut:
         return rule
 
     def _span(self, scale: Floats) -> tuple[float, float]:
-        return _search.resolution(self.points, scale), _search.diameter(self.x, scale)
+        if (key := tuple(scale)) not in self._known:
+            n, d = self.points.shape
+            if self.is_large and d > 1:
+                rows = np.arange(0, n, 1 + n // ROWS_FOR_A_MEDIAN)
+                nearest = Shells(self.points, np.zeros(n), scale, rows, self._advance).r[:, 0]
+                resolution = float(np.median(nearest) or _search.TIE) / math.sqrt(d)
+            else:
+                resolution = _search.resolution(self.points, scale)
+            self._known[key] = resolution, _search.diameter(self.x, scale)
+        return self._known[key]  # type: ignore[no-any-return]
+
+    def _suits_shells(self, rule: WeightRule, degree: int) -> bool:
+        if not self.is_large or degree or rule.size_name == "side":
+            return False
+        if self.log_loss and self.has_many_classes:
+            return True
+        (n, d), is_linear_time = self.x.shape, rule._is_linear_time(len(self.scale), 0)
+        prunes = (is_linear_time or rule.size_name == "k") and n > ENGINE_ROWS * 2**d
+        return not (prunes or (is_linear_time and d == 1) or n > ENGINE_COPIES * len(self.points))
 
     def _loss_by_size(
         self, rule: WeightRule, name: str, first: float, degree: int
     ) -> Callable[[float], float]:
-        """The log of the mean loss as a function of one size. The data is arranged only once."""
+        """The log of the mean loss as a function of one size."""
         setattr(rule, name, first)
-        averages = [rule.arrange(x, y) for x, y in self.parts]
         work = LINE_WORK if degree else 1.0
-        if rule._is_linear_time(len(self.scale), degree):
+        if rule._is_linear_time(len(self.scale), degree) and not self._suits_shells(rule, degree):
             work = _search.LINEAR_TIME
+        score = self._scorer(rule, name, degree, work)
+        # The constant is the engine's own error: differences below it mean nothing.
+        return lambda size: math.log(score(size)[1].mean() + 1e-12)
 
-        def loss(size: float) -> float:
-            for average in averages:
-                average.resize(name, size)
-            # The constant is the engine's own error: differences below it mean nothing.
-            return math.log(self._scored(averages, degree, work)[1].mean() + 1e-12)
+    def _scorer(
+        self, rule: WeightRule, name: str, degree: int, work: float
+    ) -> Callable[[float], tuple[float, Floats]]:
+        """The best shrinkage and each scored row's loss, by size. The data is arranged once."""
+        most = self.sample if self.is_large and work >= 1 else self.n
+        work *= len(self.parts)
+        parts = [(x, y, _search.scored_rows(len(y), work, most)) for x, y in self.parts]
+        fitters = [self._fitter(rule, name, degree, *part) for part in parts]
+        y, first = np.concatenate([y[rows] for _, y, rows in parts]), parts[0][1]
+        if self.log_loss:
+            shrinkages = np.geomspace(1 / (len(self.x) + 1), 0.5, 8)
+            overall = (np.bincount(first, minlength=y.max() + 1)[y] / len(first)).clip(1 / self.n)
 
-        return loss
+        def score(size: float) -> tuple[float, Floats]:
+            self._advance()
+            fits = np.concatenate([fit(size) for fit in fitters])
+            if not self.log_loss:
+                return 0.0, np.mean((fits - y) ** 2, axis=1)
+            local = fits[:, 0].clip(0, 1)
+            losses = -np.log(local + np.outer(shrinkages, overall - local))
+            best = losses.sum(axis=1).argmin()
+            return float(shrinkages[best]), losses[best]
 
-    def _scored(
-        self, averages: list[LocalAverage], degree: int, work: float
-    ) -> tuple[float, Floats]:
-        pairs = [
-            (each, _search.scored_rows(len(each.y), work * len(averages))) for each in averages
-        ]
-        fits = np.vstack([each.predict(each.x[rows], degree, rows) for each, rows in pairs])
-        y = np.vstack([each.y[rows] for each, rows in pairs])
-        if not self.log_loss:
-            return 0.0, np.mean((fits - y) ** 2, axis=1)
-        local = np.einsum("ij,ij->i", fits.clip(0, 1), y)
-        overall = np.einsum("ij,j->i", y, averages[0].mean).clip(1 / self.n)
-        shrinkages = np.geomspace(1 / (len(self.x) + 1), 0.5, 8)
-        losses = -np.log(local + np.outer(shrinkages, overall - local))
-        best = losses.sum(axis=1).argmin()
-        return float(shrinkages[best]), losses[best]
+        return score
+
+    def _fitter(
+        self, rule: WeightRule, name: str, degree: int, x: Floats, y: Any, rows: Integers
+    ) -> Callable[[float], Floats]:
+        """The fits at rows left out, by size. For log loss, each is the chance of its own class."""
+        if self._suits_shells(rule, degree):
+            scale = rule.column_scale(x.shape[1])
+            if (key := (id(x), len(rows), *scale)) not in self._known:
+                self._known[key] = Shells(x, y, scale, rows, self._advance)
+            return lambda size: self._known[key].fits(rule.set_params(**{name: size}))
+        average = rule.arrange(x, indicators(y, y.max() + 1) if self.log_loss else y)
+
+        def fits(size: float) -> Floats:
+            average.resize(name, size)
+            found = average.predict(x[rows], degree, rows)
+            return np.take_along_axis(found, y[rows, None], 1) if self.log_loss else found
+
+        return fits
 
 
 def independent_lag(x: Floats, y: Floats) -> int:

@@ -1,9 +1,12 @@
 """What equal values in a sample say about how it was recorded: rounding, limits and copies."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from mlstat._checks import Floats, Integers
+from mlstat._costs import NUMPY_BLOCK
 
 FEWEST_INPUTS = 20  # fewer are a table of settings, whose rows may well recur
 HARMLESS_COPIES = 0.1  # so small a share of the rows hardly moves a choice
@@ -12,7 +15,9 @@ HARMLESS_COPIES = 0.1  # so small a share of the rows hardly moves a choice
 def without_rounding_noise(x: Floats) -> Floats:
     """Make equal the values that only arithmetic has parted, such as 0.3 and 0.4 - 0.1."""
     cleaned = x.copy()
-    for column in cleaned.T:
+    is_suspect = [True] if x.shape[1] == 1 else np.hstack([*map(_has_tiny_gaps, column_blocks(x))])
+    for j in np.flatnonzero(is_suspect):
+        column = cleaned[:, j]
         distinct = distinct_values(column)
         gaps = np.diff(distinct)
         noise = 1e-11 * (distinct[3 * len(distinct) // 4] - distinct[len(distinct) // 4])
@@ -25,9 +30,21 @@ def without_rounding_noise(x: Floats) -> Floats:
     return cleaned
 
 
+def _has_tiny_gaps(columns: Floats) -> NDArray[np.bool_]:
+    values = in_order(columns)
+    gaps, extent = np.diff(values), values[:, -1:] - values[:, :1]
+    return ((gaps > 0) & (gaps <= 1e-11 * extent)).any(axis=1)
+
+
+def column_blocks(x: Floats) -> Iterator[Floats]:
+    """The columns as contiguous rows, in blocks that stay in the cache."""
+    size = NUMPY_BLOCK // len(x) + 1
+    return (np.ascontiguousarray(x[:, j : j + size].T) for j in range(0, x.shape[1], size))
+
+
 def in_order(values: Floats) -> Floats:
     """As `np.sort`, but quick if they are sorted already."""
-    return values if (values[1:] >= values[:-1]).all() else np.sort(values)
+    return values if (values[..., 1:] >= values[..., :-1]).all() else np.sort(values)
 
 
 def distinct_values(values: Floats) -> Floats:

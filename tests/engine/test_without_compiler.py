@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from mlstat import _costs, _engine, estimators, simulations, weights
-from mlstat._engine import binning
+from mlstat._engine import binning, shells
 
 
 @_costs.many_fits()
@@ -41,6 +41,8 @@ def results():
         if d <= 2:  # only large problems take these routes by themselves
             box, h = (x.min(axis=0), x.max(axis=0)), np.ones(d)
             found[d, "bins"] = binning.binned_sums(x, np.empty(0), box, h, [y[:3]] * d)
+    ends = np.array([1.0, 2, 30, len(x) - 1])
+    found["shells"] = shells.shell_totals(x, x.T[:2].copy(), np.arange(3), ends, False, int)
     found["transform"] = estimators.KernelDensity(1).fit(y).pdf(y[:200])
     x, y, labels = x[:40, :2], y[:40], np.arange(40) % 3
     found["leave one out"] = estimators.leave_one_out_score(x, 0.5)
