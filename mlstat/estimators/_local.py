@@ -59,7 +59,7 @@ class LocalRegressor(Regressor, _LocalEstimator):
         degree: 0 for a local average. With 1, make a local linear fit by weighted least squares
             and read it at the query, as far as that is safe: the result stays in the range of y,
             and is no noisier than one response. By default the degree is 0 under a given rule, and
-            is otherwise chosen.
+            is otherwise chosen. With over 500 rows and 500 columns, degree 1 needs a given size.
 
     Attributes:
         weights_: The rule that was used, with its size and scale.

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from mlstat._checks import Floats, Integers
+from mlstat._costs import NUMPY_BLOCK
 from mlstat._progress import progress
-from mlstat.estimators._ties import column_blocks, in_order
+from mlstat.estimators._ties import in_order
 from mlstat.weights._distances import bounding_box, mean_neighbor_distances
 
 # Losses, which are of order 1, are tied if they differ by less. A tie goes to the larger size.
@@ -66,7 +67,9 @@ def spreads(x: Floats, weights: Floats, rule_of_thumb: bool = False) -> Floats:
     One very common value can shrink the IQR to almost nothing, so that of the distinct values is
     used if it is larger. The `rule_of_thumb` does without this, and divides by 1.34.
     """
-    return np.concatenate([_spreads(block, weights, rule_of_thumb) for block in column_blocks(x)])
+    size = NUMPY_BLOCK // len(x) + 1
+    blocks = (np.ascontiguousarray(x[:, j : j + size].T) for j in range(0, x.shape[1], size))
+    return np.concatenate([_spreads(columns, weights, rule_of_thumb) for columns in blocks])
 
 
 def _spreads(columns: Floats, weights: Floats, rule_of_thumb: bool) -> Floats:

@@ -14,18 +14,13 @@ from mlstat._checks import Floats, Integers
 from mlstat.weights import _rules
 from mlstat.weights._kernels import kernel_named
 
+Advance = Callable[[], object]  # moves a progress bar
+
 
 class Shells:
     """The shells around some rows of x. A flat y holds classes: the average is of the row's own."""
 
-    def __init__(
-        self,
-        x: Floats,
-        y: Floats | Integers,
-        scale: Floats,
-        rows: Integers,
-        advance: Callable[[], object],
-    ) -> None:
+    def __init__(self, x: Floats, y: Any, scale: Floats, rows: Integers, advance: Advance) -> None:
         from mlstat._engine.shells import shell_totals
 
         self.ends = np.array(_rules.NeighborWeights().candidate_sizes(len(x), 0, 0), float)

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from mlstat._checks import Floats, Integers
 from mlstat._progress import progress
 from mlstat.estimators import _search, _ties
-from mlstat.estimators._shells import Shells
+from mlstat.estimators._shells import Advance, Shells
 from mlstat.weights._distances import distinct_rows, searching
 from mlstat.weights._rules import AdaptiveWeights, KernelWeights, WeightRule, geometric_sizes
 
@@ -29,12 +29,14 @@ LEVEL = 1.15  # an error that grows less when the lag doubles has levelled off
 MOST_EXACT_ROWS, FEW_COLUMNS, MOST_EXACT_WORK = 5000, 12, 2e7
 # It scores a sample of so many rows; fewer of a very wide table; and for lines, this many over d.
 SAMPLE, WIDE_SAMPLE, SAMPLE_FOR_LINES = 2000, 1200, 15_000
+LINEAR_TIME_SAMPLE = 50_000  # where a row's score is cheap
 WIDE = 200  # columns
 ROWS_FOR_A_MEDIAN = 64
 MOST_SLOPES = 500  # with more, a search over local lines takes from minutes to hours
 DENSE_CLASSES = 16  # COST: up to so many, a dense table of indicators is the faster
+SCREENED_ROWS = 400  # COST: with more, a rough look at the kernel spares most exact searches
 ENGINE_COPIES = 8  # COST: rows at each point, from which pooling them beats the shells
-ENGINE_ROWS = 10_000  # COST: times 2^d, the rows from which a tree or a lattice beats the shells
+ENGINE_ROWS = 10_000  # COST: times 2^d, the rows from which a tree's search beats the shells
 
 
 def indicators(index: Integers, classes: int) -> Any:
@@ -59,13 +61,23 @@ def choose_smoother(x: Floats, y: Floats, degree: int | None) -> tuple[WeightRul
     with _trial(x, y, "bandwidth", degree or 0) as trial:
         neighbors = trial.by_neighbors(first_degree)
         first, k = (neighbors, first_degree), math.ceil((neighbors.size or 1) / 2)
+        losses = trial.losses(*first)[1]
+
+        def wins(rival: tuple[WeightRule, int], standard_errors: int) -> bool:
+            gains = losses - trial.losses(*rival)[1]
+            error = gains.std() / math.sqrt(len(gains))
+            return bool(gains.mean() > standard_errors * error + _search.TIE)
+
+        if not (trial.is_on_a_line or trial.is_large or degree) and len(x) > SCREENED_ROWS:
+            trial.is_rough = True  # the kernel seldom wins, and a rough search can show that
+            if not wins((trial.sized(KernelWeights(), 0), 0), standard_errors=1):
+                return trial.for_all_rows(neighbors), first_degree
+            trial.is_rough = False
         if trial.is_on_a_line:
             rival = trial.by_radius(k, first_degree), first_degree
         else:
             rival = trial.sized(KernelWeights(), degree or 0), degree or 0
-        losses = trial.losses(*first)[1]
-        gains = losses - trial.losses(*rival)[1]
-    is_better = gains.mean() > 2 * gains.std() / math.sqrt(len(gains)) + _search.TIE
+        is_better = wins(rival, standard_errors=2)
     # Without noise, nothing is gained by the least window that `first` must keep.
     is_exact = trial.is_on_a_line and np.quantile(losses, 0.9) < _search.TIE < losses.max()
     rule, degree = rival if is_better or is_exact else first
@@ -111,18 +123,13 @@ def _without_outliers(y: Floats) -> Floats:
 class LeaveOneOut:
     """Scores rules by squared error or log loss. y is a column of responses, or flat class indices.
 
+    A large search scores a sample of the rows, and mostly from `Shells`, which are approximate.
     Copies of rows are set aside. Under serially dependent noise, each of several interleaved
     subsamples is scored apart: the partitioned cross-validation of Chu and Marron (1991).
     """
 
     def __init__(
-        self,
-        x: Floats,
-        y: Any,
-        size_name: str,
-        degree: int,
-        log_loss: bool,
-        advance: Callable[[], object],
+        self, x: Floats, y: Any, size_name: str, degree: int, log_loss: bool, advance: Advance
     ) -> None:
         self.n, self.log_loss, self._advance = len(x), log_loss, advance
         x, key = _ties.without_rounding_noise(x), y if y.ndim == 2 else -1.0 * y[:, None]
@@ -130,15 +137,14 @@ class LeaveOneOut:
         order = order[_ties.without_resampling(x[order], key[order])]
         self.x, labels = x[order], y[order]
         (n, d), classes = self.x.shape, 0 if y.ndim == 2 else int(y.max()) + 1
-        self.is_large = n > MOST_EXACT_ROWS or (
-            max(d, classes) > FEW_COLUMNS
-            and n * n * (d ** (1 + degree) + classes) > MOST_EXACT_WORK
-        )
+        is_wide = max(d, classes) > FEW_COLUMNS
+        work = n * n * (d ** (1 + degree) + classes)
+        self.is_large = n > MOST_EXACT_ROWS or (is_wide and work > MOST_EXACT_WORK)
+        self.is_rough = self.is_large  # whether it may pool points and skip sizes
         self.has_many_classes = self.is_large and classes > FEW_COLUMNS
         self.has_wide_lines = self.is_large and degree and d > FEW_COLUMNS
-        self.sample = WIDE_SAMPLE if d > WIDE else SAMPLE
-        if self.has_wide_lines:
-            self.sample = SAMPLE_FOR_LINES // min(n, d)
+        sample = WIDE_SAMPLE if d > WIDE else SAMPLE
+        self.sample = SAMPLE_FOR_LINES // min(n, d) if self.has_wide_lines else sample
         self._known: dict[tuple[object, ...], Any] = {}
         spreads = _search.automatic_scale(self.x, np.ones(n), size_name)
         self.scale = np.where(spreads > 0, spreads, 1.0)
@@ -172,11 +178,10 @@ class LeaveOneOut:
         sizes = rule.candidate_sizes(self.fewest, *self._span(rule.column_scale(len(self.scale))))
         loss = self._loss_by_size(rule, rule.size_name, sizes[0], degree)
         if isinstance(rule, AdaptiveWeights):
-            costly_from = math.inf if len(self.scale) == 1 else COSTLY_K
-            if self.has_wide_lines:  # the loss peaks at k = d, where a line only just interpolates
-                costly_from = math.inf
+            # In many columns the loss of lines peaks at k = d, where they only just interpolate.
+            costly_from = math.inf if len(self.scale) == 1 or self.has_wide_lines else COSTLY_K
             size = _search.least_when_smoothed(loss, sizes, costly_from)
-        elif self.is_large and (rule.varies_smoothly() or (degree and rule.size_name != "k")):
+        elif self.is_rough and (rule.varies_smoothly() or (degree and rule.size_name != "k")):
             # A line needs weight on d points, so its kernel must be wider in many columns.
             least = sizes[0] * len(self.scale) ** (degree / 2)
             sizes = geometric_sizes(least, sizes[-1], ratio=2, most=40)
@@ -184,7 +189,7 @@ class LeaveOneOut:
         else:
             smoothly = rule.varies_smoothly()
             if self.is_large and rule.size_name == "side":
-                sizes = sizes[::2]
+                sizes = sizes[:: 6 if len(self.scale) > WIDE else 2]  # each costs a pass over x
             size = _search.best_size(loss, sizes, smoothly, costly_from=rule.costly_from)
         setattr(rule, rule.size_name, size)
         return rule
@@ -228,13 +233,12 @@ class LeaveOneOut:
         return self._known[key]  # type: ignore[no-any-return]
 
     def _suits_shells(self, rule: WeightRule, degree: int) -> bool:
-        if not self.is_large or degree or rule.size_name == "side":
+        if not self.is_rough or degree or rule.size_name == "side":
             return False
-        if self.log_loss and self.has_many_classes:
-            return True
-        (n, d), is_linear_time = self.x.shape, rule._is_linear_time(len(self.scale), 0)
-        prunes = (is_linear_time or rule.size_name == "k") and n > ENGINE_ROWS * 2**d
-        return not (prunes or (is_linear_time and d == 1) or n > ENGINE_COPIES * len(self.points))
+        n, d = self.x.shape
+        is_pruned = rule.size_name == "k" and n > ENGINE_ROWS * 2**d
+        suits_engine = d == 1 or is_pruned or n > ENGINE_COPIES * len(self.points)
+        return (self.log_loss and self.has_many_classes) or not suits_engine
 
     def _loss_by_size(
         self, rule: WeightRule, name: str, first: float, degree: int
@@ -252,7 +256,7 @@ class LeaveOneOut:
         self, rule: WeightRule, name: str, degree: int, work: float
     ) -> Callable[[float], tuple[float, Floats]]:
         """The best shrinkage and each scored row's loss, by size. The data is arranged once."""
-        most = self.sample if self.is_large and work >= 1 else self.n
+        most = self.sample if self.is_large and work >= 1 else LINEAR_TIME_SAMPLE
         work *= len(self.parts)
         parts = [(x, y, _search.scored_rows(len(y), work, most)) for x, y in self.parts]
         fitters = [self._fitter(rule, name, degree, *part) for part in parts]
@@ -278,6 +282,7 @@ class LeaveOneOut:
     ) -> Callable[[float], Floats]:
         """The fits at rows left out, by size. For log loss, each is the chance of its own class."""
         if self._suits_shells(rule, degree):
+            rule._validate(len(x))
             scale = rule.column_scale(x.shape[1])
             if (key := (id(x), len(rows), *scale)) not in self._known:
                 self._known[key] = Shells(x, y, scale, rows, self._advance)

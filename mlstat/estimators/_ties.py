@@ -1,12 +1,9 @@
 """What equal values in a sample say about how it was recorded: rounding, limits and copies."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
 from mlstat._checks import Floats, Integers
-from mlstat._costs import NUMPY_BLOCK
 
 FEWEST_INPUTS = 20  # fewer are a table of settings, whose rows may well recur
 HARMLESS_COPIES = 0.1  # so small a share of the rows hardly moves a choice
@@ -15,10 +12,8 @@ HARMLESS_COPIES = 0.1  # so small a share of the rows hardly moves a choice
 def without_rounding_noise(x: Floats) -> Floats:
     """Make equal the values that only arithmetic has parted, such as 0.3 and 0.4 - 0.1."""
     cleaned = x.copy()
-    is_suspect = [True] if x.shape[1] == 1 else np.hstack([*map(_has_tiny_gaps, column_blocks(x))])
-    for j in np.flatnonzero(is_suspect):
-        column = cleaned[:, j]
-        distinct = distinct_values(column)
+    for column in cleaned.T:
+        distinct = distinct_values(np.ascontiguousarray(column))
         gaps = np.diff(distinct)
         noise = 1e-11 * (distinct[3 * len(distinct) // 4] - distinct[len(distinct) // 4])
         # Real detail on so fine a scale would leave gaps of every size in between.
@@ -28,18 +23,6 @@ def without_rounding_noise(x: Floats) -> Floats:
             kept = distinct[starts | is_cluster[starts.cumsum() - 1]]
             column[:] = kept[kept.searchsorted(column, side="right") - 1]
     return cleaned
-
-
-def _has_tiny_gaps(columns: Floats) -> NDArray[np.bool_]:
-    values = in_order(columns)
-    gaps, extent = np.diff(values), values[:, -1:] - values[:, :1]
-    return ((gaps > 0) & (gaps <= 1e-11 * extent)).any(axis=1)
-
-
-def column_blocks(x: Floats) -> Iterator[Floats]:
-    """The columns as contiguous rows, in blocks that stay in the cache."""
-    size = NUMPY_BLOCK // len(x) + 1
-    return (np.ascontiguousarray(x[:, j : j + size].T) for j in range(0, x.shape[1], size))
 
 
 def in_order(values: Floats) -> Floats:
