@@ -92,7 +92,7 @@ RULE, SQUARE = NeighborWeights(2), sim.CurveOnCube(lambda x: x[:, 0], dimension=
         lambda: RULE.matrix(MANY, MANY),
         lambda: est.KernelDensity(1).fit([0, 1]).sample(HUGE, seed=0),
         lambda: est.KernelDensity(1).fit(np.eye(2)).grid(10**7),
-        lambda: est.LocalClassifier(RULE).fit(MANY, MANY),
+        lambda: est.LocalClassifier(RULE).fit(MANY, MANY).predict_proba(MANY),
         lambda: est.LDA().fit([MANY, MANY + 1, -MANY, 2 * MANY], [0, 0, 1, 1]),
         lambda: SQUARE.sample(HUGE),
         lambda: sim.CurveOnCube(np.sqrt, 10**6).bayes_risk,

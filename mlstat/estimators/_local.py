@@ -7,16 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array, issparse
 from sklearn.base import ClassifierMixin
 
 from mlstat import _checks
 from mlstat._checks import Floats, Seed
+from mlstat._progress import progress
+from mlstat.decisions import least_cost_decision
 from mlstat.estimators import _bands, _base, _sizes
 from mlstat.estimators._base import Estimator, Regressor
 from mlstat.estimators._classifier import check_costs, decide
 from mlstat.estimators._sizes import indicators
 from mlstat.weights._average import LocalAverage
 from mlstat.weights._own import OwnAverage, Rule, check_rule, is_built_in
+from mlstat.weights._rules import AdaptiveWeights, NeighborWeights
 
 DECIDED_AT_ONCE = 2**22  # COST: probabilities that `predict` holds, with any number of classes
 
@@ -226,5 +230,24 @@ class LocalClassifier(ClassifierMixin, _LocalEstimator):  # type: ignore[misc]
         """
         points = self._queries(query, fresh=True)
         size = DECIDED_AT_ONCE // len(self.classes_) + 1
-        blocks = (points[start : start + size] for start in range(0, len(points), size))
-        return np.concatenate([decide(self, self._probabilities(block)) for block in blocks])
+        if len(points) <= size:
+            return self._decide(points)
+        starts = range(0, len(points), size)
+        with progress("deciding", len(starts)) as advance:
+            return np.hstack([(self._decide(points[i : i + size]), advance())[0] for i in starts])
+
+    def _decide(self, points: Floats) -> NDArray[Any]:
+        by_neighbors = isinstance(self.weights_, NeighborWeights | AdaptiveWeights)
+        if (
+            by_neighbors
+            and issparse(self._average.y)
+            and self.costs is None
+            and not self.shrinkage_
+        ):
+            # Only a class with a vote can win, so each query's votes are packed to the left.
+            votes = self._average.votes(points).sorted_indices()
+            starts = votes.indptr[:-1]
+            places = np.arange(votes.nnz) - starts.repeat(np.diff(votes.indptr))
+            packed = csr_array((votes.data, places, votes.indptr)).toarray()
+            return self.classes_[votes.indices[starts + least_cost_decision(packed)]]
+        return decide(self, self._probabilities(points))

@@ -100,7 +100,7 @@ def _trial(
     x: Floats, y: Floats | Integers, size_name: str, degree: int, log_loss: bool = False
 ) -> Iterator["LeaveOneOut"]:
     """One search, under one progress bar."""
-    if degree and min(len(x), np.count_nonzero(np.ptp(x, axis=0))) > MOST_SLOPES:
+    if degree and len(x) > MOST_SLOPES and np.count_nonzero(np.ptp(x, axis=0)) > MOST_SLOPES:
         raise ValueError(
             f"{size_name} cannot be chosen for degree=1 when x has over {MOST_SLOPES} rows and "
             "columns: use degree=0, fewer columns, or a rule with a size, such as "
@@ -230,7 +230,7 @@ class LeaveOneOut:
             else:
                 resolution = _search.resolution(self.points, scale)
             self._known[key] = resolution, _search.diameter(self.x, scale)
-        return self._known[key]  # type: ignore[no-any-return]
+        return self._known[key]
 
     def _suits_shells(self, rule: WeightRule, degree: int) -> bool:
         if not self.is_rough or degree or rule.size_name == "side":

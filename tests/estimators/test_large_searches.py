@@ -95,6 +95,14 @@ def test_many_classes_get_their_local_shares():
         np.testing.assert_array_equal(model.predict(query), expected.argmax(axis=1))
 
 
+@pytest.mark.usefixtures("storey")
+def test_a_tie_among_many_classes_goes_to_the_later():
+    (x, labels), query = blobs(300, 3, 60), blobs(50, 3, 60, seed=5)[0]
+    votes = (6 * oracles.neighbor_weights(x, query, 6) @ np.eye(60)[labels]).round()
+    found = LocalClassifier(NeighborWeights(6)).fit(x, labels).predict(query)
+    np.testing.assert_array_equal(found, 59 - votes[:, ::-1].argmax(axis=1))
+
+
 def test_labels_need_no_table_of_rows_by_classes():
     x = np.arange(6000.0)
     LocalClassifier(NeighborWeights(1)).fit(x, x).predict(x[:500])  # compiles
