@@ -30,7 +30,8 @@ def posterior(log_joint: ArrayLike) -> Floats:
 
     Proved in: thm-bayes-rule, prop-log-sum-exp
     """
-    weights = np.exp(_shifted(log_joint))
+    weights = _shifted(log_joint)
+    np.exp(weights, out=weights)
     weights /= weights.sum(axis=-1, keepdims=True)
     return weights
 
@@ -133,6 +134,16 @@ def least_cost_decision(probabilities: ArrayLike, costs: ArrayLike | None = None
     least = expected.min(axis=-1, keepdims=True)
     tied = expected <= least + _TIE * abs(least)
     return np.asarray((tied * np.arange(classes)).max(axis=-1))
+
+
+def most_probable(log_joint: Floats) -> Integers:
+    """`least_cost_decision` of each row's `posterior`, where every error costs 1."""
+    is_close = _shifted(log_joint) > -1e-4
+    choices = is_close.argmax(axis=1)
+    if np.count_nonzero(is_close) > len(choices):  # only a near tie needs the probabilities
+        rows = is_close.sum(axis=1) > 1
+        choices[rows] = least_cost_decision(posterior(log_joint[rows]))
+    return choices
 
 
 def cost_matrix(costs: ArrayLike, classes: int) -> Floats:

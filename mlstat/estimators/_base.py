@@ -49,7 +49,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._check_width(query.shape[1], "query")
             return _checks.sparse_points(query, "query")
         query = _columns.one_row_as_table(query, self.n_features_in_)
-        if hasattr(query, "columns"):
+        if hasattr(query, "columns") and _columns.names(query) != self._columns:
             validate_data(self, query, reset=False, skip_check_array=True)
             _checks.same_columns(self._columns, _columns.names(query), "query")
         array, columns = _checks.table(query, "query", self.n_features_in_, fresh)
@@ -138,6 +138,12 @@ def encoded(values: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
         return np.flatnonzero(present).astype(values.dtype), index
     classes = np.unique(values)
     return classes, np.searchsorted(classes, values)
+
+
+def members(labels: Integers, classes: int) -> list[Integers]:
+    """The rows of each class, in order."""
+    order = labels.astype(np.min_scalar_type(classes)).argsort(kind="stable")  # a radix sort
+    return np.split(order, np.bincount(labels, minlength=classes).cumsum()[:-1])
 
 
 def joined(*groups: Any) -> NDArray[Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
@@ -38,6 +37,12 @@ class ScoredClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _log_joint(self, features: Any) -> Floats:
         raise NotImplementedError
 
+    def _log_joint_at(self, query: Any) -> Floats:
+        features = self._features(query)
+        rows, classes = features.shape[0], len(self.classes_)
+        _checks.fits_in_memory(5 * rows * classes, f"{rows:,} queries by {classes:,} classes")
+        return self._log_joint(features)
+
     def predict_log_proba(self, query: Any) -> Floats:
         """The log probabilities, one column for each of `classes_`.
 
@@ -47,10 +52,7 @@ class ScoredClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Returns:
             An array with a row for each query.
         """
-        features = self._features(query)
-        rows, classes = features.shape[0], len(self.classes_)
-        _checks.fits_in_memory(5 * rows * classes, f"{rows:,} queries by {classes:,} classes")
-        return decisions.log_posterior(self._log_joint(features))
+        return decisions.log_posterior(self._log_joint_at(query))
 
     def predict_proba(self, query: Any) -> Floats:
         """The probabilities, one column for each of `classes_`.
@@ -61,7 +63,7 @@ class ScoredClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Returns:
             An array with a row for each query, which sums to 1.
         """
-        return np.exp(self.predict_log_proba(query))
+        return decisions.posterior(self._log_joint_at(query))
 
     def predict(self, query: Any) -> NDArray[Any]:
         """The label of least expected cost for each query. A tie goes to the later class.
@@ -72,7 +74,10 @@ class ScoredClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Returns:
             An array of labels.
         """
-        return decide(self, self.predict_proba(query))
+        if self.costs is not None:
+            return decide(self, self.predict_proba(query))
+        choices = decisions.most_probable(self._log_joint_at(query))
+        return self.classes_[choices]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

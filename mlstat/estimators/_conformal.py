@@ -24,10 +24,11 @@ from mlstat.estimators._quantile import QuantileRegression
 from mlstat.estimators._shuffle import shuffled_rows
 
 
-def order_statistic(ordered: Floats, alpha: float) -> float:
-    """The ⌈(n + 1)(1 − α)⌉-th of n sorted scores, or infinity if there is none."""
-    rank = math.ceil((len(ordered) + 1) * (1 - as_typed(_checks.level(alpha, "alpha"))))
-    return float(ordered[rank - 1]) if rank <= len(ordered) else math.inf
+def order_statistics(groups: list[Floats], alpha: float) -> list[float]:
+    """For each group of n sorted scores, the ⌈(n + 1)(1 − α)⌉-th, or infinity if there is none."""
+    misses, out_of = as_typed(_checks.level(alpha, "alpha")).as_integer_ratio()
+    from_the_top = [(len(scores) + 1) * misses // out_of for scores in groups]  # ⌊(n + 1) α⌋
+    return [float(g[-k]) if k else math.inf for g, k in zip(groups, from_the_top, strict=True)]
 
 
 def conformal_threshold(scores: ArrayLike, alpha: float) -> float:
@@ -55,7 +56,7 @@ def conformal_threshold(scores: ArrayLike, alpha: float) -> float:
     values = _checks.finite_array(scores, "scores")
     if values.ndim == 0 or values.size != len(values):
         raise ValueError(f"scores must be a flat list of numbers, but has shape {values.shape}")
-    return order_statistic(np.sort(values, axis=None), alpha)
+    return order_statistics([np.sort(values, axis=None)], alpha)[0]
 
 
 def _as_table(x: Any, name: str = "x", columns: int = 1) -> Any:
@@ -169,7 +170,7 @@ class _Conformal(BaseEstimator):  # type: ignore[misc]
     def threshold_(self) -> float:
         """The `conformal_threshold` of the sorted `scores_`, at the present alpha."""
         check_is_fitted(self, "scores_")
-        return order_statistic(self.scores_, self.alpha)
+        return order_statistics([self.scores_], self.alpha)[0]
 
     def _query(self, query: Any) -> Any:
         check_is_fitted(self, "scores_")
@@ -221,10 +222,10 @@ class _ConformalBand(Regressor, _Conformal):
         Returns:
             Two arrays, each with a number for each query.
         """
-        fits = self._fits(query)
+        fits, threshold = self._fits(query), self.threshold_
         # Rounding must not lose a response whose score ties with the threshold.
-        size = abs(fits).max(axis=0) + abs(min(self.threshold_, _checks.LARGEST))
-        reach = self.threshold_ + 2 * np.spacing(size)
+        size = abs(fits).max(axis=0) + abs(min(threshold, _checks.LARGEST))
+        reach = threshold + 2 * np.spacing(size)
         low, high = fits.min(axis=0) - reach, fits.max(axis=0) + reach
         middle = fits.mean(axis=0)  # a negative threshold may shrink an interval to this point
         return np.minimum(low, middle), np.maximum(high, middle)
@@ -355,7 +356,7 @@ class ConformalClassifier(ClassifierMixin, _Conformal):  # type: ignore[misc]
         overall = super().threshold_
         if not self.by_class:
             return overall
-        return np.array([order_statistic(own, self.alpha) for own in self._class_scores])
+        return np.array(order_statistics(self._class_scores, self.alpha))
 
     def _estimators(self) -> list[Any]:
         _checks.one_of(self.by_class, [False, True], "by_class")
@@ -364,21 +365,24 @@ class ConformalClassifier(ClassifierMixin, _Conformal):  # type: ignore[misc]
         return [self.estimator]
 
     @staticmethod
-    def _all_scores(estimator: Any, classes: NDArray[Any], x: Any) -> Floats:
-        chances = _checks.finite_array(estimator.predict_proba(x), "the estimator's probabilities")
-        scores = np.ones((len(chances), len(classes)))  # for classes that the estimator never saw
-        scores[:, np.searchsorted(classes, estimator.classes_)] -= chances
-        return scores
+    def _chances(estimator: Any, classes: NDArray[Any], x: Any) -> Floats:
+        """A column for each class, which is 0 if the estimator never saw it."""
+        name = "the estimator's probabilities"
+        known = _checks.finite_array(estimator.predict_proba(x), name, fresh=False)
+        if known.shape[1:] == classes.shape and np.array_equal(classes, estimator.classes_):
+            return known
+        chances = np.zeros((len(known), len(classes)))
+        chances[:, np.searchsorted(classes, estimator.classes_)] = known
+        return chances
 
     def _scores(self, estimators: list[Any], x: Any, y: Any) -> Floats:
         check_is_fitted(estimators[0])
         seen, labels = _base.class_labels(y, _length(x))
         classes = _base.joined(estimators[0].classes_, seen)
-        scores = self._all_scores(estimators[0], classes, x)
         labels = np.searchsorted(classes, seen)[labels]
-        scores = scores[np.arange(len(labels)), labels]
+        scores = 1 - self._chances(estimators[0], classes, x)[np.arange(len(labels)), labels]
         self.classes_ = classes
-        self._class_scores = [np.sort(scores[labels == j]) for j in range(len(classes))]
+        self._class_scores = [np.sort(scores[rows]) for rows in _base.members(labels, len(classes))]
         return scores
 
     def predict(self, query: Any) -> NDArray[Any]:
@@ -403,7 +407,9 @@ class ConformalClassifier(ClassifierMixin, _Conformal):  # type: ignore[misc]
             A list with a set of labels for each query.
         """
         table = self._query(query)
-        scores = self._all_scores(self.estimators_[0], self.classes_, table)
+        scores = 1 - self._chances(self.estimators_[0], self.classes_, table)
         inside = scores <= self.threshold_ + 1e-12  # so that rounding does not lose a tie
-        names = self.classes_.tolist()
-        return [set(itertools.compress(names, row.tolist())) for row in inside]
+        rows, columns = np.divmod(np.flatnonzero(inside), inside.shape[1])
+        labels = iter(self.classes_[columns].tolist())
+        sizes = np.bincount(rows, minlength=len(inside)).tolist()
+        return [set(itertools.islice(labels, size)) for size in sizes]

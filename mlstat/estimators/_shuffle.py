@@ -29,9 +29,11 @@ def shuffled_rows(table: Any, y: NDArray[Any], seed: Seed) -> Integers:
         by_value = np.argsort(values)
         entropy.append(_hash_of_shape(values[by_value]))
         if group[0] != group[-1]:
-            by_value = by_value[np.argsort(group[by_value], kind="stable")]
+            narrow = group.astype(np.min_scalar_type(group[-1]))  # which allows a radix sort
+            by_value = by_value[np.argsort(narrow[by_value], kind="stable")]
         order[tied], values = rows[by_value], values[by_value]
-        edges = np.r_[True, (values[1:] != values[:-1]) | (group[1:] != group[:-1]), True]
+        edges = np.ones(len(values) + 1, bool)
+        edges[1:-1] = (values[1:] != values[:-1]) | (group[1:] != group[:-1])
         has_twin = ~(edges[:-1] & edges[1:])
         if not has_twin.any():
             break
@@ -64,7 +66,7 @@ def _as_numbers(column: NDArray[Any]) -> Floats:
 
 def _hash_of_shape(ordered: Floats) -> int:
     """A hash of the ties among sorted values, and of the ratios of some gaps between them."""
-    is_new = np.r_[True, ordered[1:] != ordered[:-1]]
+    is_new = np.append(True, ordered[1:] != ordered[:-1])
     distinct = ordered[is_new & np.isfinite(ordered)]
     gaps = np.diff(distinct[:: len(distinct) // 9 + 1] / 2)
     # To the nearest percent, so that the rounding in a change of units does not matter.
