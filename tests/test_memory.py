@@ -85,7 +85,7 @@ RULE, SQUARE = NeighborWeights(2), sim.CurveOnCube(lambda x: x[:, 0], dimension=
         lambda: bounds.rademacher_complexity(np.mean, 100, HUGE),
         lambda: families.Gaussian(10**7),
         lambda: families.Categorical(HUGE),
-        lambda: families.Categorical(10**6).posterior_mode([0], l2=1),
+        lambda: families.Categorical(10**6).hessian(0 * MANY),
         lambda: families.Categorical(10**6).statistic(MANY),
         lambda: families.Dirichlet(10**6).hessian(1 + MANY),
         lambda: plots.reliability([0, 1], [0, 1], bins=HUGE),

@@ -15,9 +15,13 @@ from mlstat import _costs
 from mlstat._checks import LARGEST, Floats
 from mlstat._columns import EPSILON
 from mlstat._progress import waiting_for
+from mlstat.families._summaries import inverse_root, one_pass, shifted, typical_point
 
 FAR = 1e4  # typical deviations; a row beyond this may hide the others
-ANCHOR_ROWS = 64  # the most rows whose median is the anchor
+SCREENED_ROWS = 300  # COST: enough rows to tell whether a column's spread is typical of it
+THIN_TABLE = 100  # COST: for up to this many columns, a loop forms inner products faster than BLAS
+
+Combine = Callable[[Floats], Floats]  # takes a matrix M to M z, where z need not be stored
 
 
 class Frame(NamedTuple):
@@ -33,10 +37,19 @@ class Frame(NamedTuple):
 
     def products(self, query: Any, slopes: Floats) -> Floats:
         """Each query's coordinates times the slopes, or times each row of them."""
-        intercept, coef = self.in_data_units(np.zeros(()), slopes)
+        coef = (slopes / self.unit).T
         if sparse.issparse(query):
-            return query @ coef.T + intercept
-        return by_blocks(lambda rows: ((rows - self.anchor) - self.offset) @ coef.T, query)
+            return query @ coef - self.offset @ coef - self.anchor @ coef
+        result = np.empty((len(query), *coef.shape[1:]))
+        for rows, block in shifted(query, self.anchor):
+            np.dot(block, coef, out=result[rows])
+        result -= self.offset @ coef
+        return result
+
+    def totals(self, x: Floats, values: Floats) -> Floats:
+        """The sum of each point's coordinates times its value."""
+        sums = sum(np.dot(values[rows], block) for rows, block in shifted(x, self.anchor))
+        return (sums - values.sum() * self.offset) / self.unit
 
     def in_data_units(self, intercept: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         """The intercept and slopes (on the last axis) of the same function of x."""
@@ -46,19 +59,14 @@ class Frame(NamedTuple):
 
 def standardise(x: Floats) -> tuple[Floats, Frame]:
     """z = (x − mean) / standard deviation, with 0 for a constant column; and its frame."""
-    some = np.sort(x[:: len(x) // ANCHOR_ROWS + 1], axis=0)
-    anchor, z = some[len(some) // 2], np.empty(x.shape[::-1])
-    if _costs.is_small(x.size, _costs.PLAIN_TABLE):
-        offset = np.subtract(x.T, anchor[:, None], out=z).sum(axis=1) / len(x)
-        z -= offset[:, None]
-        unit = root_mean_square(z)
-        unit[unit == 0] = 1
-        z /= unit[:, None]
-    else:
-        from mlstat._engine import standardise as engine
-
-        offset, unit = np.empty((2, len(anchor)))
-        engine.standardise(x, anchor, z, offset, unit)
+    anchor, z = typical_point(x), np.empty(x.shape[::-1])
+    for rows, block in shifted(x, anchor):
+        z[:, rows] = block.T
+    offset = z.sum(axis=1) / len(x)
+    z -= offset[:, None]
+    unit = root_mean_square(z)
+    unit[unit == 0] = 1
+    z *= 1 / unit[:, None]
     return z, Frame(anchor, offset, unit)
 
 
@@ -87,14 +95,6 @@ def root_mean_square(rows: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows) / rows.shape[1])
 
 
-def by_blocks(function: Callable[[Floats], Floats], points: Floats) -> Floats:
-    """Apply a function of rows to a few at a time, so that its temporaries stay in the cache."""
-    size = max(_costs.QUERY_BLOCK // points.shape[1], _costs.LEAST_QUERY_ROWS)
-    if len(points) <= size:
-        return function(points)
-    return np.concatenate([function(points[i : i + size]) for i in range(0, len(points), size)])
-
-
 def rounding_noise(size: Floats, unit: Floats, precision: Floats | float = EPSILON) -> Floats:
     """The share of a column's spread that rounding entries of this size could account for."""
     return precision * (abs(size) / unit) + 4 * np.maximum(precision, EPSILON)
@@ -114,27 +114,46 @@ def principal_axes(z: Floats, noise: Floats) -> tuple[Floats, Floats]:
     return waiting_for(lambda: _principal_axes(z, noise), is_long)
 
 
-def _inner_products(z: Floats) -> Floats:
-    is_thin = len(z) <= _costs.THIN_TABLE and z.flags.c_contiguous
-    if _costs.is_small(z.size, _costs.PLAIN_TABLE) or not is_thin:
-        return z @ z.T
-    from mlstat._engine.standardise import inner_products
-
-    return inner_products(z)
-
-
 def _principal_axes(z: Floats, noise: Floats) -> tuple[Floats, Floats]:
     d, n = z.shape
-    if d < n:
-        variances, vectors = np.linalg.eigh(_inner_products(z) / n)
-        # If the covariance is well conditioned, forming it has lost almost nothing.
-        if variances[0] > max(1e-3 * variances[-1], 4 * noise.dot(noise)):
-            return np.sqrt(variances), vectors.T
+    short = z if d < n else z.T  # z zᵀ and zᵀ z have the same eigenvalues, but for zeros
+    if axes := _clear_axes(short @ short.T / n, noise, lambda rows: rows @ short, n):
+        deviations, vectors = axes
+        return axes if d < n else (deviations, vectors / (np.sqrt(n) * deviations[:, None]) @ short)
     _, lengths, directions = np.linalg.svd(np.linalg.qr(z.T, mode="r"), full_matrices=False)
     deviations = lengths / np.sqrt(n)
     # In sums of n repeated values, as in a one-hot code, rounding errors add up and do not cancel.
     real = deviations > abs(directions) @ noise + (16 + n) * EPSILON * deviations.max()
     return deviations[real], directions[real]
+
+
+def _clear_axes(
+    covariance: Floats, noise: Floats, combine: Combine, n: int
+) -> tuple[Floats, Floats] | None:
+    """`principal_axes` from the covariance, or None if forming that may have lost too much."""
+    is_long = len(covariance) ** 3 > _costs.LONG_DECOMPOSITION
+    variances, vectors = waiting_for(lambda: np.linalg.eigh(covariance), is_long)
+    clear = variances > max(1e-5 * variances[-1], 4 * noise.dot(noise))
+    rounding = noise.min() + (16 + n) * EPSILON * np.sqrt(variances[-1])
+    if clear.all() or np.linalg.norm(combine(vectors.T[~clear])) / np.sqrt(n) <= rounding:
+        return np.sqrt(variances[clear]), vectors.T[clear]
+    return None
+
+
+def cholesky_whitening(covariance: Floats, noise: Floats, combine: Combine) -> Floats | None:
+    """A triangular matrix that whitens z, or None unless z clearly varies in every direction."""
+    matrix = inverse_root(covariance)
+    if matrix is None:
+        return None
+    inflation = np.einsum("ij,ij->", matrix, matrix)  # at least 1 / the least eigenvalue
+    if not inflation * max(1e-10, 4 * noise.dot(noise)) < 1:
+        return None
+    if inflation < 3e4 * np.sqrt(len(matrix)):
+        return matrix
+    # Forming the covariance lost digits. Whitening the nearly white rows again wins them back.
+    white = combine(matrix)
+    again = inverse_root(white @ white.T / white.shape[1])
+    return None if again is None else again @ matrix
 
 
 def shrink_outliers(deviations: Floats) -> tuple[Floats, Floats, Floats]:
@@ -144,12 +163,71 @@ def shrink_outliers(deviations: Floats) -> tuple[Floats, Floats, Floats]:
     """
     rows = np.ones((deviations.shape[1] + 1, len(deviations)))
     rows[1:] = deviations.T
-    typical = np.array(
-        [np.median(row[row > LARGEST**-2]) if row.any() else 1.0 for row in abs(rows)]
-    )
+    sizes = np.sort(abs(rows))
+    first, every = np.count_nonzero(sizes <= LARGEST**-2, axis=1), np.arange(len(rows))
+    middles = (first + sizes.shape[1] - np.array([[1], [0]])) // 2
+    typical = sizes[every, middles.clip(max=sizes.shape[1] - 1)].mean(axis=0)
+    typical[first == sizes.shape[1]] = 1
     rows /= typical[:, None]
     distances = abs(rows).max(axis=0)
     return rows / distances, typical, distances
+
+
+def _may_have_far_rows(x: Floats, frame: Frame) -> bool:
+    """Whether a row may be `FAR` out, and inflate a column's spread. None is beyond √n units."""
+    typical = shrink_outliers((x[:: len(x) // SCREENED_ROWS + 1] - typical_point(x)) / frame.unit)[
+        1
+    ]
+    return bool(typical.min() < min(0.1, 2 * np.sqrt(len(x)) / FAR))
+
+
+def scaled_block(matrix: Floats, used: NDArray[np.bool_], unit: Floats) -> Floats:
+    """The rows and columns that are used, each divided by its unit."""
+    block = (matrix if used.all() else matrix[used].compress(used, axis=1)) / unit
+    block /= unit[:, None]
+    return block
+
+
+def widened(matrix: Floats, used: NDArray[np.bool_]) -> Floats:
+    """Add columns of zeros for the columns of x that are not used."""
+    if used.all():
+        return matrix
+    wide = np.zeros((len(used), len(matrix)))
+    wide[used] = matrix.T
+    return wide.T
+
+
+def whitened(x: Floats, precision: Floats, w: Any, y: Floats) -> tuple[Frame, Floats, Floats]:
+    """The frame of x, its `whitening`, and z y for y that sums to 0. Any weights have mean 1.
+
+    Most tables need only their covariance, and then z is never stored.
+    """
+    (n, d), root = x.shape, 1.0 if w is None else np.sqrt(w)
+    if d < n:
+        if d > THIN_TABLE or _costs.is_small(x.size, _costs.PLAIN_TABLE):
+            anchor, offset, scatter, cross = one_pass(x, y, w)
+        else:
+            from mlstat._engine.scatter import sums_about
+
+            anchor, offset, scatter, cross = one_pass(x, y, w, sums_about)
+        spread = np.sqrt(scatter.diagonal().clip(0) / n)
+        frame = Frame(anchor, offset, np.where(spread > 0, spread, 1))
+        noise = rounding_noise(anchor + offset, frame.unit, precision)
+        if (used := (spread > 0) & (noise < 1)).any():
+
+            def combine(matrix: Floats) -> Floats:
+                return frame.products(x, widened(matrix, used)).T * root
+
+            covariance = scaled_block(scatter, used, np.sqrt(n) * spread[used])
+            matrix = cholesky_whitening(covariance, noise[used], combine)
+            if matrix is None and not _may_have_far_rows(x, frame):
+                axes = _clear_axes(covariance, noise[used], combine, n)
+                matrix = None if axes is None else axes[1] / axes[0][:, None]
+            if matrix is not None:
+                return frame, widened(matrix, used), cross / frame.unit
+    z, frame = standardise(x)
+    frame = frame if w is None else reweigh(z, frame, w)
+    return frame, whitening(x, z * root, frame, precision), z @ y
 
 
 def whitening(x: Floats, z: Floats, frame: Frame, precision: Floats | float = EPSILON) -> Floats:
@@ -162,7 +240,7 @@ def whitening(x: Floats, z: Floats, frame: Frame, precision: Floats | float = EP
         return np.zeros((0, len(z)))
     used = z if count == len(z) else z[varies]
     deviations, directions = principal_axes(used, noise[varies])
-    if len(deviations) < min(count, len(x) - 1):
+    if len(deviations) < min(count, len(x) - 1) and _may_have_far_rows(x, frame):
         # A row that is far out in several columns dwarfs the others, so that those columns only
         # look collinear. Shrinking it changes no rank.
         near, typical, distances = shrink_outliers(x - frame.anchor)
@@ -179,9 +257,7 @@ def whitening(x: Floats, z: Floats, frame: Frame, precision: Floats | float = EP
                 )
             largest = np.argsort(deviations)[-rank:]
             deviations, directions = deviations[largest], directions[largest]
-    matrix = np.zeros((len(deviations), len(z)))
-    matrix[:, varies] = directions / deviations[:, None]
-    return matrix
+    return widened(directions / deviations[:, None], varies)
 
 
 def stays_sparse(x: Any, unknowns_per_column: int = 1) -> bool:
@@ -203,29 +279,30 @@ class SparseDesign(LinearOperator):  # type: ignore[misc]
     """
 
     def __init__(self, x: Any) -> None:
-        z, (n, d) = sparse.csc_array(x), x.shape
-        stored = np.diff(z.indptr)
-        column = np.repeat(np.arange(d), stored)
+        z, (n, d) = sparse.csr_array((x.data.copy(), x.indices, x.indptr), x.shape), x.shape
+        column = z.indices.astype(np.intp)
+        stored = np.bincount(column, minlength=d)
         # Only a column with no zeros can have a large offset, and shifting it fills nothing in.
         anchor = np.where(stored == n, x[[0]].toarray()[0], 0)
         z.data -= anchor[column]
-        offset = z.sum(axis=0) / n
+        offset = np.bincount(column, z.data, d) / n
         squares = np.bincount(column, (z.data - offset[column]) ** 2, d) + (n - stored) * offset**2
         deviation = np.sqrt(squares / n)
         varies = (squares > 0) & (rounding_noise(anchor, np.where(squares > 0, deviation, 1)) < 1)
         unit = np.where(varies, deviation, 1)
         z.data *= (varies / unit)[column]
         self.scaled, self.means = z.T, varies * offset / unit
-        self.frame = Frame(anchor, offset, unit)
+        self.frame, self._by_points = Frame(anchor, offset, unit), z
         super().__init__(float, (d + 1, n))
 
     def _matmat(self, values: Floats) -> Floats:
         totals = values.sum(axis=0)
-        return np.vstack([totals, self.scaled @ values - np.outer(self.means, totals)])
+        return np.concatenate(
+            [[totals], self.scaled @ values - np.multiply.outer(self.means, totals)]
+        )
 
     def _rmatmat(self, coefficients: Floats) -> Floats:
         slopes = coefficients[1:]
-        return self.scaled.T @ slopes + (coefficients[0] - self.means @ slopes)
+        return self._by_points @ slopes + (coefficients[0] - self.means @ slopes)
 
-    def _rmatvec(self, coefficients: Floats) -> Floats:
-        return self._rmatmat(coefficients)
+    _matvec, _rmatvec = _matmat, _rmatmat

@@ -6,22 +6,23 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import linalg
+from scipy.linalg.lapack import dpstrf
 
 from mlstat import _checks, _columns
 from mlstat._checks import Floats, Integers
+from mlstat._progress import progress
 from mlstat.estimators import _base
 from mlstat.estimators._classifier import ScoredClassifier, check_costs
 from mlstat.estimators._design import (
     Frame,
-    by_blocks,
+    cholesky_whitening,
     principal_axes,
-    root_mean_square,
     rounding_noise,
+    scaled_block,
     shrink_outliers,
-    standardise,
-    varying,
+    widened,
 )
+from mlstat.families._summaries import Moments, shifted, typical_point
 
 
 def quadratic_scores(z: Floats, priors: Floats, means: Floats, whiteners: Floats) -> Floats:
@@ -29,8 +30,8 @@ def quadratic_scores(z: Floats, priors: Floats, means: Floats, whiteners: Floats
 
     QDA adds −log √det Σⱼ, which does not depend on the query.
     """
-    white = ((z - mean) @ w.T for mean, w in zip(means, whiteners, strict=True))
-    return np.log(priors) - np.array([np.einsum("ij,ij->i", v, v) for v in white]).T / 2
+    white = (np.dot(w, (z - mean).T) for mean, w in zip(means, whiteners, strict=True))
+    return np.log(priors) - np.array([np.einsum("ij,ij->j", v, v) for v in white]).T / 2
 
 
 def linear_scores(priors: Floats, means: Floats, whitener: Floats) -> tuple[Floats, Floats]:
@@ -42,14 +43,24 @@ def linear_scores(priors: Floats, means: Floats, whitener: Floats) -> tuple[Floa
 SHRINK = "raise shrinkage, as in shrinkage=0.1"
 
 
-class _Columns(NamedTuple):
-    """x, its frame, the precision that its columns came in, and those that the fit uses."""
+class _Sample(NamedTuple):
+    """The training data, and the precision that its columns came in.
+
+    The class means and the pooled variances are in the frame's coordinates.
+    """
 
     points: Floats
+    labels: Integers
     frame: Frame
-    precision: Floats | float
+    means: Floats
+    pooled: Floats
+    precision: Floats
     used: NDArray[np.bool_]
     names: list[Any] | None
+
+    def deviations(self, rows: Integers) -> Floats:
+        """From their class's mean, with a column for each of these points."""
+        return (self.frame.coordinates(self.points[rows]) - self.means[self.labels[rows]]).T
 
     def listed(self, indices: Integers) -> str:
         """The first few of these columns, for a message."""
@@ -57,28 +68,30 @@ class _Columns(NamedTuple):
         return ", ".join(shown) + ", ..." * (len(indices) > 6)
 
 
-def _without_redundant_indicators(
-    x: Floats, z: Floats, used: NDArray[np.bool_]
-) -> NDArray[np.bool_]:
-    """Leave out the two-valued columns that other such columns determine, as in a one-hot code."""
-    at_ends = (x == x.min(axis=0)) | (x == x.max(axis=0))
-    indicators, kept = np.flatnonzero(used & at_ends.all(axis=0)), used.copy()
-    if len(indicators):
-        triangle, order = linalg.qr(z[indicators].T, mode="r", pivoting=True)
-        rank = np.count_nonzero(abs(triangle.diagonal()) > 1e-9 * abs(triangle[0, 0]))
-        kept[indicators[order[rank:]]] = False
-    return kept
+def _redundant_indicators(x: Floats, used: NDArray[np.bool_]) -> Integers:
+    """The two-valued columns that other such columns determine, as in a one-hot code."""
+    columns = np.flatnonzero(used)
+    for some in x[:64], x:  # a few rows rule out most columns
+        values = np.ascontiguousarray(some.T[columns])
+        is_low = values == values.min(axis=1, keepdims=True)
+        two_valued = (is_low | (values == values.max(axis=1, keepdims=True))).all(axis=1)
+        if len(columns := columns[two_valued]) < 2:
+            return columns[:0]
+    _, order, rank, _ = dpstrf(np.corrcoef(is_low[two_valued]), tol=1e-9)
+    return columns[order[rank:] - 1]
 
 
 class _Discriminant(ScoredClassifier):
+    _is_pooled: bool
+
     def __init__(self, shrinkage: float = 0.0, costs: ArrayLike | None = None) -> None:
         self.shrinkage = shrinkage
         self.costs = costs
 
     def _learn(
-        self, means: Floats, deviations: list[Floats], columns: _Columns, names: list[Any]
+        self, scatters: Floats, members: list[Integers], sample: _Sample, names: list[Any]
     ) -> dict[str, Any]:
-        """The fitted attributes, from the class means and deviations in the frame's coordinates."""
+        """The fitted attributes, from the scatters (to overwrite) and each class's rows."""
         raise NotImplementedError
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
@@ -91,71 +104,76 @@ class _Discriminant(ScoredClassifier):
         Returns:
             This estimator, fitted.
         """
-        _checks.number(self.shrinkage, "shrinkage", 0, 1)
+        share = _checks.number(self.shrinkage, "shrinkage", 0, 1)
         points = _checks.points(x, fresh=False)
-        classes, labels = _base.class_labels(y, len(points))
+        (n, d), (classes, labels) = points.shape, _base.class_labels(y, len(points))
         check_costs(self, classes)
-        _checks.fits_in_memory(4 * len(classes) * points.shape[1] ** 2, "the covariance matrices")
-        z, frame = standardise(points)
-        groups = [z.compress(labels == label, axis=1) for label in range(len(classes))]
-        means = np.array([group[:, 0] for group in groups])
-        for group, mean in zip(groups, means, strict=True):
-            group -= mean[:, None]  # first a member, so that a constant column becomes exactly 0
-            mean += (rest := group.mean(axis=1))
-            group -= rest[:, None]
+        count = 1 if self._is_pooled else len(classes)
+        _checks.fits_in_memory((2 * count + 4) * d**2, "the covariance matrices")
+        members, priors = _base.members(labels, len(classes)), np.bincount(labels) / n
+        anchor, scatters = typical_point(points), np.zeros((count, d, d))
+        means = np.empty((len(classes), d))
+        for label, rows in enumerate(members):
+            moments = Moments.of(points.take(rows, axis=0))
+            means[label] = (moments.anchor - anchor) + moments.offset
+            scatters[label % count] += moments.scatter
+        means -= (offset := priors @ means)
+        pooled = np.einsum("kjj->j", scatters) / n
+        spread = np.sqrt(pooled + priors @ means**2)
+        frame = Frame(anchor, offset, np.where(spread > 0, spread, 1))
         precision = _columns.precisions(x, points)
-        used = varying(z, rounding_noise(frame.anchor + frame.offset, frame.unit, precision))
-        columns = _Columns(points, frame, precision, used, _checks.column_names(x))
-        try:
-            learned = self._learn(means, groups, columns, classes.tolist())
-        except ValueError:
-            if ((fewer := _without_redundant_indicators(points, z, used)) == used).all():
-                raise
-            learned = self._learn(means, groups, columns._replace(used=fewer), classes.tolist())
+        used = (spread > 0) & (rounding_noise(anchor + offset, frame.unit, precision) < 1)
+        if share < _columns.EPSILON:
+            used[_redundant_indicators(points, used)] = False
+        scaled = means / frame.unit, pooled / frame.unit**2
+        sample = _Sample(points, labels, frame, *scaled, precision, used, _checks.column_names(x))
+        learned = self._learn(scatters, members, sample, classes.tolist())
         self._record_columns(x, points)
         self.__dict__.update(learned)
-        self.classes_, self.priors_ = classes, np.bincount(labels) / len(labels)
-        self._frame, self._means = frame, means
-        self.means_ = frame.anchor + (frame.offset + means * frame.unit)
+        self.classes_, self.priors_, self.means_ = classes, priors, anchor + (offset + means)
+        self._frame, self._means = frame, sample.means
         return self
 
     def _whitener(
-        self, deviations: Floats, pooled: Floats, columns: _Columns, whose: str
-    ) -> tuple[Floats, Floats]:
-        """The shrunken covariance in data units, and W with W' W its inverse in the frame.
+        self, scatter: Floats, rows: Integers, sample: _Sample, whose: str
+    ) -> tuple[Floats, float]:
+        """W with Wᵀ W the inverse covariance in the frame, and the log of its determinant.
 
-        W has a row for each column that is used, and is 0 in the others.
+        The scatter of these rows becomes their shrunken covariance, in data units. W has a row for
+        each column that is used, and is 0 in the others.
         """
-        (d, n), share = deviations.shape, float(self.shrinkage)
-        points, frame, precision, used, _ = columns
-        if share:  # as extra deviations, one along each axis
-            deviations = np.hstack(
-                [np.sqrt((1 - share) / n) * deviations, np.diag(np.sqrt(share) * pooled)]
-            )
-            deviations *= np.sqrt(n + d)
-        spread, count = root_mean_square(deviations), np.count_nonzero(used)
-        if not count:
-            return np.zeros((d, d)), np.zeros((0, d))
-        if spread[used].all():
-            spread[spread == 0] = 1
-            z, unit = deviations / spread[:, None], spread * frame.unit
-            noise = rounding_noise(abs(frame.anchor + frame.offset) + frame.unit, unit, precision)
-            lengths, directions = principal_axes(z if count == d else z[used], noise[used])
-            if len(lengths) == count:
-                whitener = np.zeros((count, d))
-                whitener[:, used] = directions / lengths[:, None] / spread[used]
-                if count == d:
-                    root = lengths[:, None] * directions * unit
-                else:
-                    root = z.T * unit / np.sqrt(z.shape[1])
-                return root.T @ root, whitener
+        n, d, share = len(rows), len(scatter), float(self.shrinkage)
+        points, _, frame, _, pooled, precision, used, _ = sample
+        scatter *= (1 - share) / n
+        scatter.flat[:: d + 1] += share * pooled * frame.unit**2
+        if not used.any():
+            return np.zeros((0, d)), 0.0
+        if (unit := np.sqrt(scatter.diagonal()[used])).all():
+            spread, size = unit / frame.unit[used], abs(frame.anchor + frame.offset) + frame.unit
+            noise = rounding_noise(size[used], unit, precision[used])
+
+            def standardised() -> Floats:
+                z = sample.deviations(rows)[used]
+                if share:  # as extra deviations, one along each axis
+                    extra = np.diag(np.sqrt(share * pooled[used]))
+                    z = np.sqrt(n + len(z)) * np.hstack([np.sqrt((1 - share) / n) * z, extra])
+                return z / spread[:, None]
+
+            correlations = scaled_block(scatter, used, unit)
+            matrix = cholesky_whitening(correlations, noise, lambda rows: rows @ standardised())
+            if matrix is not None:
+                return widened(matrix / spread, used), np.log(matrix.diagonal() / spread).sum()
+            lengths, directions = principal_axes(standardised(), noise)
+            if len(lengths) == len(unit):
+                matrix = directions / lengths[:, None] / spread
+                return widened(matrix, used), -np.log(lengths * spread).sum()
             culprits = np.flatnonzero(used)[(directions**2).sum(axis=0) < 1 - 1e-6]
-            remedy = f"drop one of the collinear columns {columns.listed(culprits)}, or {SHRINK}"
+            remedy = f"drop one of the collinear columns {sample.listed(culprits)}, or {SHRINK}"
         elif len(flat := np.flatnonzero(used & (pooled == 0))):
-            remedy = f"drop column {columns.listed(flat)}, which is constant within every class"
+            remedy = f"drop column {sample.listed(flat)}, which is constant within every class"
         else:
-            flat = np.flatnonzero(used & (spread == 0))
-            remedy = f"{SHRINK}, or drop what is constant in it: column {columns.listed(flat)}"
+            flat = np.flatnonzero(used)[unit == 0]
+            remedy = f"{SHRINK}, or drop what is constant in it: column {sample.listed(flat)}"
         distances = shrink_outliers(points - frame.anchor)[2]
         if distances.max() * max(np.max(precision), _columns.EPSILON) > 1e-2:
             remedy = f"correct or drop row {distances.argmax()}, which is far out; or {remedy}"
@@ -190,19 +208,18 @@ class LDA(_Discriminant):
     Proved in: thm-discriminant-mle, prop-fisher-direction
     """
 
+    _is_pooled = True
+
     def _learn(
-        self, means: Floats, deviations: list[Floats], columns: _Columns, names: list[Any]
+        self, scatters: Floats, members: list[Integers], sample: _Sample, names: list[Any]
     ) -> dict[str, Any]:
-        together = np.hstack(deviations)
-        covariance, whitener = self._whitener(
-            together, root_mean_square(together), columns, "the pooled covariance"
-        )
-        sizes = np.array([group.shape[1] for group in deviations])
-        levels, slopes = linear_scores(sizes / sizes.sum(), means, whitener)
+        rows, means = np.arange(len(sample.labels)), sample.means
+        whitener, _ = self._whitener(scatters[0], rows, sample, "the pooled covariance")
+        levels, slopes = linear_scores(np.bincount(sample.labels) / len(rows), means, whitener)
         shown = (np.diff(levels), np.diff(slopes, axis=0)) if len(means) == 2 else (levels, slopes)
-        intercept, coef = columns.frame.in_data_units(*shown)
+        intercept, coef = sample.frame.in_data_units(*shown)
         return {
-            "covariance_": covariance,
+            "covariance_": scatters[0],
             "intercept_": intercept,
             "coef_": coef,
             "_levels": levels,
@@ -238,20 +255,23 @@ class QDA(_Discriminant):
     Proved in: thm-discriminant-mle
     """
 
+    _is_pooled = False
+
     def _learn(
-        self, means: Floats, deviations: list[Floats], columns: _Columns, names: list[Any]
+        self, scatters: Floats, members: list[Integers], sample: _Sample, names: list[Any]
     ) -> dict[str, Any]:
-        sizes = np.array([group.shape[1] for group in deviations])
-        pooled = np.sqrt(sizes @ np.square([root_mean_square(g) for g in deviations]) / sizes.sum())
-        fits = [
-            self._whitener(group, pooled, columns, f"the covariance of class {name!r}")
-            for group, name in zip(deviations, names, strict=True)
-        ]
-        covariances, whiteners = map(np.array, zip(*fits, strict=True))
-        heights = np.linalg.slogdet(whiteners[:, :, columns.used])[1]  # −log √det Σ
-        return {"covariances_": covariances, "_whiteners": whiteners, "_heights": heights}
+        whiteners = np.empty((len(names), np.count_nonzero(sample.used), len(sample.used)))
+        heights = np.empty(len(names))  # −log √det Σ
+        with progress("QDA", len(names)) as advance:
+            for j, name in enumerate(names):
+                whose = f"the covariance of class {name!r}"
+                whiteners[j], heights[j] = self._whitener(scatters[j], members[j], sample, whose)
+                advance()
+        return {"covariances_": scatters, "_whiteners": whiteners, "_heights": heights}
 
     def _log_joint(self, features: Floats) -> Floats:
-        fitted, frame = (self.priors_, self._means, self._whiteners), self._frame
-        scores = by_blocks(lambda x: quadratic_scores(frame.coordinates(x), *fitted), features)
-        return scores + self._heights
+        (anchor, offset, unit), scores = self._frame, []
+        for _, block in shifted(features, anchor):
+            z = (np.asfortranarray(block) - offset) / unit  # NumPy is slow along short rows
+            scores.append(quadratic_scores(z, self.priors_, self._means, self._whiteners))
+        return np.concatenate(scores) + self._heights

@@ -7,33 +7,24 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.sparse.linalg import aslinearoperator, lsqr
+from scipy.sparse.linalg import LinearOperator, lsqr
 from sklearn.utils.validation import check_is_fitted
 
 from mlstat import _checks, _columns
 from mlstat._checks import Floats
 from mlstat.estimators import _base
-from mlstat.estimators._design import (
-    SparseDesign,
-    reweigh,
-    standardise,
-    stays_sparse,
-    undetermined,
-    whitening,
-)
+from mlstat.estimators._design import Frame, SparseDesign, stays_sparse, undetermined, whitened
 from mlstat.estimators._summary import Summary, coefficient_names, summarise
 
+Solution = tuple[Frame, float, Floats, int]  # the intercept and slopes in a frame, and the rank
 
-def normal_equations(z: Floats, whiten: Floats, y: Floats, w: Any = None) -> tuple[float, Floats]:
-    """The intercept ȳ and the slopes (Z Zᵀ)⁻¹ Z (y − ȳ), for features that are centred rows Z.
 
-    The whitening matrix W gives the inverse, or the pseudo-inverse: (Z Zᵀ)⁻¹ = Wᵀ W / n. Any
-    weights w have mean 1, and enter every sum.
+def normal_equations(whiten: Floats, cross: Floats) -> Floats:
+    """The slopes (Z Zᵀ / n)⁻¹ cross, for features that are centred rows Z, and cross = Z y / n.
+
+    The whitening matrix W gives the inverse, or the pseudo-inverse: (Z Zᵀ / n)⁻¹ = Wᵀ W.
     """
-    mean = (y.sum() if w is None else w @ y) / len(y)
-    deviations = y - mean if w is None else w * (y - mean)
-    return mean, whiten.T @ (whiten @ (z @ deviations)) / len(y)
+    return whiten.T @ (whiten @ cross)
 
 
 class LinearRegressor(_base.Regressor, _base.Estimator):
@@ -41,7 +32,7 @@ class LinearRegressor(_base.Regressor, _base.Estimator):
 
     _unknowns_per_column = 1  # the cost of a dense fit, relative to least squares
 
-    def _solve(self, z: Floats, whiten: Floats, y: Floats, w: Any) -> tuple[float, Floats]:
+    def _solve(self, x: Floats, precision: Floats, y: Floats, w: Any) -> Solution:
         """It may overwrite y. w is None, or weights of mean 1."""
         raise NotImplementedError
 
@@ -74,11 +65,8 @@ class LinearRegressor(_base.Regressor, _base.Estimator):
             level, slopes = self._solve_sparse(design, responses, points.data, w)
             frame, rank = design.frame, None
         else:
-            z, frame = standardise(points)
-            frame = frame if w is None else reweigh(z, frame, w)
-            weighted = z if w is None else z * np.sqrt(w)
-            whiten = whitening(points, weighted, frame, _columns.precisions(x, points))
-            (level, slopes), rank = self._solve(z, whiten, responses, w), len(whiten)
+            precision = _columns.precisions(x, points)
+            frame, level, slopes, rank = self._solve(points, precision, responses, w)
         self._rows = len(responses) if weights is None else weights.sum()
         self._record_columns(x, points)
         self._frame, self._level, self._slopes, self.rank_ = frame, level, slopes, rank
@@ -187,17 +175,31 @@ class LeastSquares(LinearRegressor):
         coef = np.append(self.intercept_, self.coef_)
         return summarise(title, coefficient_names(self), coef, errors, degrees, alpha)
 
-    def _solve(self, z: Floats, whiten: Floats, y: Floats, w: Any) -> tuple[float, Floats]:
-        y -= (base := y[0])
-        level, slopes = normal_equations(z, whiten, y, w)
-        if np.vdot(whiten, whiten) > 10 * len(z):
-            # The columns are nearly dependent. Iterative refinement wins back the lost digits.
-            for _ in range(2):
-                rise, change = normal_equations(z, whiten, y - level - slopes @ z, w)
-                level, slopes = level + rise, slopes + change
-        y -= slopes @ z + level
-        self._whiten, self._mean_square = whiten, y @ (y if w is None else w * y) / len(y)
-        return base + level, slopes
+    def _solve(self, x: Floats, precision: Floats, y: Floats, w: Any) -> Solution:
+        def weighted(values: Floats) -> Floats:
+            return values if w is None else w * values
+
+        n, base = len(y), y[0]
+        y -= base
+        y -= (level := weighted(y).sum() / n)
+        frame, whiten, cross = whitened(x, precision, w, weighted(y))
+        slopes, residuals = np.zeros(len(cross)), y
+        inflation = np.einsum("ij,ij->", whiten, whiten)
+        for step in range(3):
+            slopes += (change := normal_equations(whiten, cross / n))
+            before = np.einsum("i,i", weighted(residuals), residuals) / n
+            after = before - change @ cross / n  # by Pythagoras
+            # Digits are lost if the columns are nearly dependent, or the fit is nearly perfect.
+            # Iterative refinement, which fits the residuals in turn, wins them back.
+            is_settled = inflation * abs(change).max() <= 1e4 * abs(slopes).max()
+            if step == 2 or (is_settled and (step or after > 1e-4 * (before + change @ change))):
+                break
+            residuals = y - frame.products(x, slopes)
+            y -= (rise := weighted(residuals).sum() / n)
+            level, residuals = level + rise, residuals - rise
+            cross = frame.totals(x, weighted(residuals))
+        self._whiten, self._mean_square = whiten, max(after, 0.0)
+        return frame, base + level, slopes, len(whiten)
 
     def _solve_sparse(
         self, design: SparseDesign, y: Floats, x: Floats, w: Any
@@ -206,7 +208,12 @@ class LeastSquares(LinearRegressor):
         precision = _columns.FLOAT32_EPSILON if _columns.was_float32(x) else 1e-12
         level, most_steps = y.mean(), 50 * min(design.shape) + 1000
         root = np.ones(len(y)) if w is None else np.sqrt(w)
-        rows = aslinearoperator(sparse.diags_array(root)) @ design.T
+        rows = LinearOperator(
+            design.shape[::-1],
+            matvec=lambda coefficients: root * design.rmatvec(coefficients),
+            rmatvec=lambda values: design.matvec(root * values),
+            dtype=float,
+        )
         found, _, steps, *_ = lsqr(
             rows, root * (y - level), atol=precision, btol=1e-12, conlim=0, iter_lim=most_steps
         )

@@ -13,23 +13,32 @@ from mlstat import _checks, _costs
 from mlstat._checks import Floats
 from mlstat._columns import EPSILON
 from mlstat._progress import waiting_for
-from mlstat.estimators._design import SparseDesign
-from mlstat.estimators._least_squares import LinearRegressor
+from mlstat.estimators._design import SparseDesign, whitened
+from mlstat.estimators._interior_point import interior_point
+from mlstat.estimators._least_squares import LinearRegressor, Solution
+
+PLAIN_PROGRAM = 1000  # COST: entries of a design that the simplex method solves in about 3 ms
 
 
-def dual_program(
-    design: Any, y: Floats, totals: Floats, tau: float, method: str, **options: Any
-) -> Any:
-    """Maximise Σᵢ aᵢ yᵢ over τ − 1 ≤ aᵢ ≤ τ, subject to Σᵢ aᵢ xᵢ = totals.
+def dual_program(design: Any, y: Floats, tau: float, method: str, **options: Any) -> Any:
+    """Maximise Σᵢ aᵢ yᵢ over τ − 1 ≤ aᵢ ≤ τ, subject to Σᵢ aᵢ xᵢ = 0.
 
-    With totals of 0 this is the dual of the least pinball loss. At its optimum aᵢ is τ above the
-    fit and τ − 1 below it, and the coefficients are minus the constraints' `eqlin.marginals`.
+    This is the dual of the least pinball loss. At its optimum aᵢ is τ above the fit and τ − 1 below
+    it, and the coefficients are minus the constraints' `eqlin.marginals`.
     """
-    bounds = tau - 1, tau
-    return linprog(-y, A_eq=design, b_eq=totals, bounds=bounds, method=method, options=options)
+    balance = {"A_eq": design, "b_eq": np.zeros(design.shape[0]), "bounds": (tau - 1, tau)}
+    return linprog(-y, **balance, method=method, options=options)
 
 
-SOLVED, INFEASIBLE = 0, 2
+def _by_scipy(design: Any, y: Floats, tau: float, is_small: bool) -> Floats:
+    """The coefficients. The simplex method is quick at first, but can wander among many ties."""
+    for method in ["highs"] if is_small else ["highs-ipm", "highs"]:
+        attempt = partial(dual_program, design, y, tau, method, presolve=sparse.issparse(design))
+        if (program := waiting_for(attempt, not is_small)).success:
+            return -program.eqlin.marginals
+    raise ValueError(UNSOLVED.format(program.message))
+
+
 UNSOLVED = "the linear program could not be solved: {}"
 
 
@@ -59,15 +68,19 @@ class QuantileRegression(LinearRegressor):
     def __init__(self, tau: float = 0.5) -> None:
         self.tau = tau
 
-    def _solve(self, z: Floats, whiten: Floats, y: Floats, w: None) -> tuple[float, Floats]:
+    def _solve(self, x: Floats, precision: Floats, y: Floats, w: None) -> Solution:
         tau = _checks.level(self.tau, "tau")
-        design = np.vstack([np.ones(len(y)), whiten @ z])
+        frame, whiten, _ = whitened(x, precision, None, y)
         # Sorting makes the choice among tied solutions independent of the order of the rows.
-        order = np.argsort(y) if len(np.unique(y)) == len(y) else np.lexsort([*z, y])
+        order = np.argsort(y)
+        if not np.diff(y[order]).all():  # one mixture of the columns tells the rows apart
+            order = np.lexsort([frame.products(x, np.sqrt(np.arange(x.shape[1]) + np.pi)), y])
+        design = np.ones((1 + len(whiten), len(y)))
+        design[1:] = frame.products(x.take(order, axis=0), whiten).T
         # Measure y from its own quantile: from an outlier, the others would lose their digits.
         base = y[order[int(tau * len(y))]]
-        coefficients = least_pinball(design[:, order], y[order] - base, tau)
-        return base + coefficients[0], coefficients[1:] @ whiten
+        coefficients = least_pinball(design, y[order] - base, tau)
+        return frame, base + coefficients[0], coefficients[1:] @ whiten, len(whiten)
 
     def _solve_sparse(
         self, design: SparseDesign, y: Floats, x: Floats, w: None
@@ -76,11 +89,7 @@ class QuantileRegression(LinearRegressor):
         base = np.quantile(y, tau)
         scale = np.median(abs(y - base)) or abs(y - base).max() or 1.0
         rows = sparse.vstack([sparse.csr_array(np.ones((1, len(y)))), design.scaled])
-        arguments = rows, (y - base) / scale, np.zeros(rows.shape[0]), tau, "highs-ipm"
-        program = waiting_for(partial(dual_program, *arguments), is_long=True)
-        if program.status != SOLVED:
-            raise ValueError(UNSOLVED.format(program.message))
-        coefficients = -scale * program.eqlin.marginals
+        coefficients = scale * _by_scipy(rows, (y - base) / scale, tau, is_small=False)
         return base + coefficients[0] + design.means @ coefficients[1:], coefficients[1:]
 
 
@@ -108,55 +117,37 @@ def least_pinball(design: Floats, y: Floats, tau: float) -> Floats:
         residuals, typical = _residuals(design, y, coefficients)
         if typical == 0:
             return coefficients
-        # Whole-number responses can put much of the data on the fit. Neighbours among those points
-        # share a variable, which is exact as long as they stay on it.
-        on_fit = residuals == 0
-        near, ties = np.arange(n), int(on_fit.sum())
-        pool = ties // size + 1 if size < n else 1
-        if (reach := size + (pool > 1) * ties) < n:
-            near = np.sort(np.argpartition(abs(residuals) / leverage, reach)[:reach])
+        # Whole-number responses can put much of the data on the fit, and all those points enter.
+        near = np.full(n, True)
+        if (reach := size + n - np.count_nonzero(residuals)) < n:
+            distances = abs(residuals) / leverage
+            near = distances <= np.partition(distances, reach)[reach]
         # The solver's tolerances are absolute, so give it residuals of size 1. Outliers may be
         # clipped only once the fit is so close that they cannot change sides.
         scale = typical if polishing else max(typical, abs(residuals[near]).max() / 1e6)
-        scaled = np.clip(residuals[near] / scale, -1e9, 1e9)
-        fixed = np.where(residuals > 0, tau, tau - 1)
-        fixed[near] = 0
-        program = _pooled_program(scaled, design[:, near], -design @ fixed, tau, pool)
-        if program.status == SOLVED:
-            step = scale * program.eqlin.marginals
-            candidate = coefficients - step
-            candidate[abs(candidate) < 16 * EPSILON * abs(step).max()] = 0  # mere rounding
-            after, typical = _residuals(design, y, candidate)
-            if pool > 1 and after[on_fit].any():
-                coefficients = candidate
-            elif not (fixed * after < 0).any():
-                if not 0 < typical < scale / 100:
-                    return candidate
-                coefficients, polishing = candidate, True
-                continue
-        elif size >= n:
-            break
-        size *= 2
-    raise ValueError(UNSOLVED.format(program.message))
+        scaled, sides = np.clip(residuals / scale, -1e9, 1e9), np.sign(residuals) * ~near
+        step = scale * _reduced_program(design, scaled, sides, tau)
+        candidate = coefficients + step
+        candidate[abs(candidate) < 16 * EPSILON * max(abs(step).max(), typical)] = 0  # rounding
+        after, typical = _residuals(design, y, candidate)
+        if (sides * after < 0).any():
+            size *= 2
+        elif 0 < typical < scale / 100:
+            coefficients, polishing = candidate, True
+        else:
+            return candidate
+    raise ValueError(UNSOLVED.format("its residuals do not settle"))
 
 
-def _pooled_program(y: Floats, design: Floats, totals: Floats, tau: float, pool: int) -> Any:
-    """`dual_program`, with one variable for copies of a point, or for up to `pool` with y = 0."""
-    if len(y) > _costs.LEAST_POOLED_PROGRAM:
-        pooled = (y[1:] == 0) & (np.arange(1, len(y)) % pool > 0)
-        is_new = (np.diff(y) != 0) | (np.diff(design).any(axis=0) & ~pooled)
-        firsts = np.flatnonzero(np.append(True, is_new))
-        y, design = np.add.reduceat(y, firsts), np.add.reduceat(design, firsts, axis=1)
-    is_long = len(y) > _costs.LONG_PROGRAM or design.size > _costs.LONG_PROGRAM_ENTRIES
-    # The simplex method usually needs a few steps for each row, but can wander among ties.
-    few = _costs.SIMPLEX_STEPS + _costs.SIMPLEX_STEPS_EACH * len(totals)
-    for method, steps in [("highs", few), ("highs-ipm", None), ("highs", None)]:
-        attempt = partial(
-            dual_program, design, y, totals, tau, method, presolve=False, maxiter=steps
-        )
-        if (program := waiting_for(attempt, is_long)).status in (SOLVED, INFEASIBLE):
-            break
-    return program
+def _reduced_program(design: Floats, y: Floats, sides: Floats, tau: float) -> Floats:
+    """The coefficients, once the points of side 1 are added up into one, as are those of -1."""
+    if sides.any():
+        groups = np.array([sides > 0, sides < 0], float)
+        design = np.hstack([design.compress(sides == 0, axis=1), design @ groups.T])
+        y = np.append(y[sides == 0], groups @ y)
+    is_small = design.size <= PLAIN_PROGRAM
+    found = None if is_small else interior_point(design, y, tau)
+    return _by_scipy(design, y, tau, is_small) if found is None else found
 
 
 def _residuals(design: Floats, y: Floats, coefficients: Floats) -> tuple[Floats, float]:

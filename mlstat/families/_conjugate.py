@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -378,17 +379,23 @@ class NormalWishart(ConjugatePrior):
         }
 
     def _log_normaliser_ratio(self, data: Moments) -> Any:
-        return self._log_ratios(data.count, data.scatter, self.imaginary.gap_to(data)[None])[0]
+        gap = self.imaginary.gap_to(data)[None]
+        both = replace(self.imaginary, scatter=self.imaginary.scatter + data.scatter)
+        return self._log_ratios(data.count, both._whitener, gap)[0]
 
     def _log_ratio_of_each(self, data: Floats) -> Floats:
-        return self._log_ratios(1, 0, self.imaginary.deviations(data.reshape(len(data), -1)))
+        gaps = self.imaginary.deviations(data.reshape(len(data), -1))
+        return self._log_ratios(1, self.imaginary._whitener, gaps)
 
-    def _log_ratios(self, n: float, scatter: Floats | float, gaps: Floats) -> Floats:
-        """For n points with this scatter, whose mean is each of `gaps` from the prior's."""
+    def _log_ratios(self, n: float, whitener: Floats, gaps: Floats) -> Floats:
+        """For n points whose mean is each of `gaps` from the prior's.
+
+        The whitener is that of their scatter plus the prior's.
+        """
         prior, d = self.imaginary, gaps.shape[1]
         # By the determinant lemma, so that a far mean does not swamp the scatter.
-        squares, after = mahalanobis(gaps, prior.scatter + scatter)
-        before = np.linalg.slogdet(prior.scatter)[1]
+        squares, after = mahalanobis(gaps, whitener)
+        before = -2 * np.log(prior._whitener.diagonal()).sum()
         stretch = np.log1p(prior.count * n / (prior.count + n) * squares)
         gammas = log_rising((self._degrees - np.arange(d)) / 2, n / 2).sum()
         volumes = self._degrees * (after - before) + n * (after - d * math.log(2))

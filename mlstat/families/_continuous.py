@@ -8,37 +8,33 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf
 from scipy.special import digamma, gammaln, zeta
 
 from mlstat import _checks
 from mlstat._checks import Floats, row_sums
 from mlstat.families import _newton
 from mlstat.families._family import Family, Fit
-from mlstat.families._summaries import Moments, Totals
+from mlstat.families._summaries import Moments, Totals, inverse_root
 
 
-def log_normal(deviations: Floats, covariance: Floats) -> Floats:
+def log_normal(deviations: Floats, whitener: Floats) -> Floats:
     """The Gaussian log density −(x − μ)ᵀ Σ⁻¹ (x − μ) / 2 − log √det(2πΣ), from rows x − μ."""
-    squares, log_determinant = mahalanobis(deviations, covariance)
-    return -(squares + (log_determinant + len(covariance) * math.log(2 * math.pi))) / 2
+    squares, log_determinant = mahalanobis(deviations, whitener)
+    return -(squares + (log_determinant + len(whitener) * math.log(2 * math.pi))) / 2
 
 
-def mahalanobis(deviations: Floats, covariance: Floats) -> tuple[Floats, float]:
-    """Each row's squared Mahalanobis length, and the log determinant of the covariance."""
-    root, failed = dpotrf(covariance, lower=True)
-    if failed:
-        raise ValueError("x lies so near a hyperplane that rounding hides its covariance")
-    z = np.dot(deviations, dtrtri(root, lower=True)[0].T)
-    return np.einsum("ij,ij->i", z, z), 2 * float(np.log(root.diagonal()).sum())
+def mahalanobis(deviations: Floats, whitener: Floats) -> tuple[Floats, float]:
+    """Each row's squared length, and log det Σ, from a triangular W with Wᵀ W = Σ⁻¹."""
+    z = np.dot(whitener, deviations.T)
+    return np.einsum("ij,ij->j", z, z), -2 * float(np.log(whitener.diagonal()).sum())
 
 
 def is_positive_definite(matrix: Floats) -> bool:
     """Whether a symmetric matrix is so beyond rounding, in any units."""
     if not matrix.diagonal().min() > _checks.LARGEST**-3:
         return False
-    units = np.sqrt(matrix.diagonal())
-    return bool(np.linalg.eigvalsh(matrix / units / units[:, None])[0] > 1e-13 * len(matrix))
+    return not dpotrf((matrix - np.diag(1e-13 * len(matrix) * matrix.diagonal())).T)[1]
 
 
 class Gaussian(Family):
@@ -66,12 +62,15 @@ class Gaussian(Family):
         self._halves = np.where(self._i == self._j, 0.5, 1)
         self.start = np.concatenate([np.zeros(d), -1.0 * (self._i == self._j)])
 
-    def _natural(self, mean: Floats, covariance: Floats) -> Floats:
+    def _whitener(self, covariance: Floats) -> Any:
         if not is_positive_definite(covariance):
             flat = "lie in a hyperplane, up to rounding, or an outlier dwarfs the rest"
             how = "are all equal" if self.dimension == 1 else flat
             raise self._no_estimate(f"the observations {how}, so their covariance is singular")
-        precision = np.linalg.inv(covariance)
+        return inverse_root(covariance)
+
+    def _natural(self, mean: Floats, whitener: Floats) -> Floats:
+        precision = whitener.T @ whitener
         return np.concatenate([precision @ mean, -precision[self._i, self._j]])
 
     def _symmetric(self, entries: Floats) -> Floats:
@@ -128,14 +127,16 @@ class Gaussian(Family):
 
     def natural(self, mean: ArrayLike) -> Any:
         first, second = np.split(self._parameter(mean, "mean"), [self.dimension])
-        return self._natural(first, self._symmetric(second / self._halves) - np.outer(first, first))
+        covariance = self._symmetric(second / self._halves) - np.outer(first, first)
+        return self._natural(first, self._whitener(covariance))
 
     def parameters(self, theta: Any) -> dict[str, Any]:
         return self._named(*self._usual(theta))
 
     def summarize(self, x: ArrayLike) -> Moments:
         # The count, mean and scatter do not cancel, as the sums of x and x² would.
-        rows = _checks.points(self._shaped(x), fresh=False)
+        rows = self._shaped(x).reshape(-1, self.dimension)
+        _checks._refuse_tiny_ranges(rows, "x", x)
         return Moments.of(rows, labels=self._labels(x))
 
     def _is_own(self, summary: Totals | Moments) -> bool:
@@ -146,13 +147,15 @@ class Gaussian(Family):
 
     def fit(self, x: ArrayLike | Totals | Moments) -> GaussianFit:
         moments = self._summary(x)
-        usual = moments.mean, moments.covariance
-        parameters = self._natural(*usual), self._expected_statistic(*usual), self._named(*usual)
-        return GaussianFit(self, moments.count, *parameters, moments.labels, moments=moments)
+        usual, whitener = (moments.mean, moments.covariance), self._whitener(moments.covariance)
+        theta, mean = self._natural(moments.mean, whitener), self._expected_statistic(*usual)
+        shown = moments.count, theta, mean, self._named(*usual), moments.labels
+        return GaussianFit(self, *shown, moments=moments, whitener=whitener)
 
     def _log_density(self, data: Floats, theta: Floats) -> Floats:
         mean, covariance = self._usual(theta)
-        return log_normal(data.reshape(len(data), -1) - mean, covariance)
+        whitener: Any = inverse_root(covariance)
+        return log_normal(data.reshape(len(data), -1) - mean, whitener)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -160,10 +163,10 @@ class GaussianFit(Fit):
     """A fit that keeps its moments, which are more precise than theta at a large offset."""
 
     moments: Moments
+    whitener: Floats
 
     def _log_density(self, data: Floats) -> Floats:
-        rows = data.reshape(len(data), -1)
-        return log_normal(self.moments.deviations(rows), self.moments.covariance)
+        return log_normal(self.moments.deviations(data.reshape(len(data), -1)), self.whitener)
 
 
 # A Gamma or Dirichlet fit rests on a gap in Jensen's inequality, which is about 1 / (2 shape).

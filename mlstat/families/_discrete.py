@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
-from scipy.special import expit, gammaln, logit, logsumexp, softmax
+from scipy.special import expit, gammaln, logit, logsumexp, softmax, wrightomega
 
 from mlstat import _checks
 from mlstat._checks import Floats, row_sums
@@ -16,7 +16,8 @@ from mlstat.families._family import Family
 
 def is_count(x: Floats) -> NDArray[np.bool_]:
     """Whether each entry is a whole number that is not negative."""
-    return np.floor(abs(x)) == x
+    sizes = abs(x)
+    return np.floor(sizes, out=sizes) == x
 
 
 def log_reciprocal_factorial(x: Floats) -> Floats:
@@ -144,6 +145,23 @@ class Poisson(Family):
         return {"rate": self.gradient(theta)}
 
 
+def _penalised_logits(p: Floats, l1: float, l2: float) -> Floats:
+    """The mode for frequencies p, where exp(θⱼ − g) + l2 θⱼ + l1 sign θⱼ = pⱼ.
+
+    Given the log partition g, Wright's ω solves each equation, so only g needs a search.
+    """
+
+    def logits(g: float) -> Floats:
+        ends = np.array([p - l1, p + l1]) / l2
+        omega = wrightomega(ends - g - np.log(l2))
+        return np.clip(0, *np.where(omega > 1, g + np.log(l2 * omega.clip(1)), ends - omega))
+
+    def pull(g: float) -> float:  # Σⱼ pⱼ − exp(θⱼ − g), in a form that does not cancel
+        return float((l2 * logits(g) + np.clip(p - np.exp(-g), -l1, l1)).sum())
+
+    return logits(brentq(pull, -1, 300, xtol=np.finfo(float).eps, maxiter=1000))
+
+
 class Multinomial(Family):
     """Rows of counts of each outcome. Theta is the log probabilities, up to a common shift.
 
@@ -203,8 +221,8 @@ class Multinomial(Family):
 
     def _solve(self, mean: Floats, l1: float = 0, l2: float = 0) -> Any:
         if l2 >= min(1e-14, 1e-3 * l1):  # a smaller l2 is lost in rounding, and beside l1
-            return super()._solve(mean, l1, l2)
-        # Newton's method cannot see a common shift of theta, but the L1 penalty can. At the mode
+            return _penalised_logits(_checks.probabilities(mean, "the summary x"), l1, l2)
+        # The likelihood cannot see a common shift of theta, but the L1 penalty can. At the mode
         # each frequency has moved by up to l1 towards a common level, at which theta is 0.
         p, reach = _checks.probabilities(mean, "the summary x"), min(l1, np.ptp(mean))
         if reach == 0:

@@ -94,3 +94,32 @@ def test_the_coefficients_of_lda_give_its_log_odds(classes):
         scores if classes == 2 else np.diff(scores), np.diff(logs), atol=1e-9
     )
     np.testing.assert_allclose(model.priors_, np.bincount(Y % classes) / len(Y))
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "classes", "shrinkage", "gap"),
+    [(9000, 12, 2, 0, 1), (600, 6, 3, 0, 1e-3), (40, 150, 4, 0.1, 1), (3000, 4, 300, 0.01, 1)],
+)
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_long_wide_and_close_columns_follow_the_formulas(kind, n, d, classes, shrinkage, gap):
+    rng, y = np.random.default_rng(0), np.arange(n) % classes
+    x = rng.normal(size=(n, 1)) + gap * rng.normal(y[:, None] % 2 / 4, size=(n, d))
+    groups = [x[y == label] for label in range(classes)]
+    own = np.array([np.cov(group.T, bias=True) for group in groups])
+    pooled = own.mean(axis=0)
+    used = (1 - shrinkage) * (own if kind is QDA else 0 * own + pooled)
+    used += shrinkage * np.diag(np.diag(pooled))
+    logs = np.column_stack(
+        [
+            stats.multivariate_normal.logpdf(x[:20], group.mean(axis=0), covariance)
+            for group, covariance in zip(groups, used, strict=True)
+        ]
+    )
+    model = kind(shrinkage).fit(x, y)
+    np.testing.assert_allclose(np.diff(model.predict_log_proba(x[:20])), np.diff(logs), atol=1e-7)
+    assert model.predict(x[:20]).tolist() == logs.argmax(axis=1).tolist()
+
+
+def test_a_tie_goes_to_the_later_class_and_a_near_tie_to_the_likelier():
+    model = LDA().fit([-2, -1, 1, 2, 8, 9], list("aabbcc"))
+    assert model.predict([-1, -1e-8, 0, 1e-8, 9]).tolist() == list("aabbc")

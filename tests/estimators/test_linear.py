@@ -214,3 +214,74 @@ def test_many_columns_or_outliers_get_the_least_loss(n, d, outlier, recwarn):
     residuals = (y - QuantileRegression().fit(x, y).predict(x)).clip(-50, 50)
     assert pinball(residuals, 0.5) == pytest.approx(least_pinball_loss(x, residuals, 0.5), 1e-8)
     assert not recwarn
+
+
+def pixels(n, d, rng):
+    """Correlated whole numbers in wild units, with blank and repeated columns."""
+    x = np.clip(rng.normal(size=(n, 5)) @ rng.normal(size=(5, d)) + rng.normal(size=(n, d)), 0, 9)
+    x[:, :3], x[:, 3:5] = 0, x[:, 5:7]
+    return x.round() * 2.0 ** rng.integers(-20, 20, d)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("n", "d"), [(9001, 17), (1501, 130), (60, 400)])
+def test_blank_and_repeated_columns_get_the_shortest_slopes(n, d, weighted):
+    rng = np.random.default_rng(0)
+    x, y = pixels(n, d, rng), rng.normal(size=n)
+    copies = rng.integers(1, 4, n) if weighted else np.ones(n, int)
+    model = LeastSquares().fit(x, y, copies if weighted else None)
+    x, y = x.repeat(copies, axis=0)[:, 3:], y.repeat(copies)
+    slopes, _, rank, _ = np.linalg.lstsq((x - x.mean(axis=0)) / x.std(axis=0), y - y.mean(), 1e-10)
+    assert model.rank_ == rank
+    np.testing.assert_allclose(model.coef_[3:] * x.std(axis=0), slopes, atol=1e-11)
+    assert not model.coef_[:3].any()
+
+
+@pytest.mark.parametrize("noise", [1, 1e-5])
+@pytest.mark.parametrize("gap", [1, 1e-2, 1e-4])
+def test_standard_errors_survive_close_columns_and_a_close_fit(gap, noise):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3000, 1)) + gap * rng.normal(size=(3000, 70))
+    y = x[:, 0] + noise * rng.normal(size=3000)
+    q, r = np.linalg.qr(np.column_stack([np.ones(3000), x]))
+    residuals = y - q @ (y @ q)
+    errors = np.linalg.norm(np.linalg.inv(r), axis=1) * np.sqrt(residuals @ residuals / (3000 - 71))
+    model = LeastSquares().fit(x, y)
+    np.testing.assert_allclose(model.coef_standard_error_, errors[1:], rtol=1e-10)
+    np.testing.assert_allclose(model.predict(x), y - residuals, atol=1e-11)
+
+
+def test_weights_that_favour_a_far_cluster_lose_no_digits():
+    rng = np.random.default_rng(0)
+    x, y, is_far = rng.normal(size=(500, 2)), rng.normal(size=500), np.arange(500) % 10 == 1
+    x[is_far] += 1e6
+    found = LeastSquares().fit(x, y, np.where(is_far, 1, 1e-30)).coef_
+    expected = np.linalg.lstsq(np.column_stack([x[is_far] - 1e6, np.ones(50)]), y[is_far])[0]
+    np.testing.assert_allclose(found, expected[:2], rtol=1e-9)
+
+
+@pytest.mark.parametrize("tau", [0.01, 0.5])
+def test_a_quantile_fit_to_many_columns_passes_through_one_point_for_each(tau):
+    rng = np.random.default_rng(0)
+    x, y = pixels(400, 70, rng), rng.standard_cauchy(400)
+    residuals = y - (model := QuantileRegression(tau).fit(x, y)).predict(x)
+    least = least_pinball_loss(x[:, 5:] / x[:, 5:].std(axis=0), y, tau)
+    assert pinball(residuals, tau) == pytest.approx(least, rel=1e-10)
+    assert np.count_nonzero(abs(residuals) < 1e-11) == model.rank_ + 1 == 66
+
+
+@pytest.mark.parametrize("each", [20, 400])
+def test_groups_of_even_size_get_one_of_their_middle_values_in_any_order(each):
+    rng = np.random.default_rng(0)
+    x, y = np.eye(12).repeat(each, axis=0), rng.normal(size=(12, each))
+    found = QuantileRegression().fit(x, y.ravel()).predict(np.eye(12))
+    middles = np.sort(y)[:, each // 2 - 1 : each // 2 + 1]
+    assert abs(middles - found[:, None]).min(axis=1).max() < 1e-12
+    order = rng.permutation(len(x))
+    again = QuantileRegression().fit(x[order], y.ravel()[order]).predict(np.eye(12))
+    np.testing.assert_allclose(again, found, atol=1e-12)
+
+
+def test_a_constant_column_leaves_the_median():
+    y = np.random.default_rng(0).permutation(1200)
+    assert QuantileRegression().fit(np.ones(1200), y).intercept_ in (599, 600)

@@ -107,6 +107,7 @@ for simulate in [
 def test_ctrl_c_stops_a_fit_that_is_waiting_for_the_solver():
     script = """
 import os, signal, threading
+from scipy import sparse
 from mlstat.estimators import _quantile
 signal.signal(signal.SIGINT, signal.default_int_handler)
 solve, stopped = _quantile.linprog, threading.Event()
@@ -119,9 +120,9 @@ def stalled(costs, **options):
     return solve(costs, **options)
 
 _quantile.linprog = stalled
-x, model = np.random.default_rng(0).normal(size=(1500, 41)), QuantileRegression()
+x, model = np.random.default_rng(0).normal(size=(1500, 61)), QuantileRegression()
 try:
-    model.fit(x[:, 1:], x[:, 0])
+    model.fit(sparse.csr_array(x[:, 1:]), x[:, 0])
 except KeyboardInterrupt:
     stopped.set()
     print("fitted:", hasattr(model, "coef_"))

@@ -371,3 +371,22 @@ def test_a_readers_fit_next_to_the_edge_of_its_domain():
             return -np.log(5 - theta)
 
     assert 5 - Shifted().fit([4000]).natural == pytest.approx(1 / 4000, rel=1e-7)
+
+
+@pytest.mark.parametrize(("n", "d"), [(50_001, 1), (9001, 12), (700, 150)])
+def test_a_long_or_wide_gaussian_at_a_large_offset_agrees_with_scipy(n, d):
+    x = np.random.default_rng(0).integers(1000, size=(n, d)).cumsum(axis=1).astype(float)
+    mean, covariance = x.mean(axis=0), np.cov(x.T, bias=True)
+    expected = stats.multivariate_normal.logpdf(x[:9], mean, covariance)
+    fit = Gaussian(d).fit(x + TIMESTAMP)
+    np.testing.assert_allclose(fit.log_density(x[:9] + TIMESTAMP), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize(("l1", "l2"), [(0, 1e-6), (0, 1), (2, 1), (2, 1e-6), (0, 1e20), (1e9, 1)])
+def test_the_mode_of_many_categories_balances_the_penalty(l1, l2):
+    counts = np.random.default_rng(0).poisson(3, 20_000)
+    theta = Multinomial(len(counts)).posterior_mode(counts, l1=l1, l2=l2).natural
+    pull = counts - counts.sum() * np.exp(theta) / np.exp(theta).sum() - l2 * theta
+    np.testing.assert_allclose(pull[theta != 0], l1 * np.sign(theta[theta != 0]), atol=1e-10)
+    assert (abs(pull[theta == 0]) <= l1 + 1e-10).all()
+    assert l1 or abs(theta.sum()) < 1e-10 * abs(theta).sum()  # the shift of least penalty

@@ -1,0 +1,46 @@
+"""The sums of squares and products of a long, thin table, for which BLAS is slow.
+
+A tile of rows is transposed into the first cache, where every product is a dot product of rows.
+"""
+
+import numpy as np
+
+from mlstat._checks import Floats
+from mlstat._engine.compiler import reordered
+from mlstat._engine.threads import in_blocks
+
+TILE = 256  # COST: rows that are transposed at a time
+
+
+def sums_about(x: Floats, anchor: Floats, y: Floats) -> Floats:
+    """The rows Σ vᵢ and Σ yᵢ vᵢ above the matrix Σ vᵢ vᵢᵀ, for vᵢ = xᵢ − anchor."""
+    n, d = x.shape
+    parts = in_blocks(lambda rows: _sums(x[rows], anchor, y[rows]), n, d * (1 + d / 50))
+    table: Floats = np.sum(parts, axis=0)[: 2 + d]
+    table[2:] = np.triu(table[2:]) + np.triu(table[2:], 1).T
+    return table
+
+
+@reordered
+def _sums(x: Floats, anchor: Floats, y: Floats) -> Floats:
+    """Only the upper triangle of the matrix is right, and there are spare rows below it."""
+    n, d = x.shape
+    tile, table = np.ones((d + 5, TILE + 8)), np.zeros((d + 5, d))
+    for start in range(0, n, TILE):
+        first, size = np.uint64(start), np.uint64(min(TILE, n - start))
+        for i in range(size):
+            tile[1, i] = y[first + i]
+        for j in range(d):
+            origin = anchor[j]
+            for i in range(size):
+                tile[2 + j, i] = x[first + i, j] - origin
+        for j in range(d):
+            for a in range(0, j + 3, 4):  # four products share each load
+                s = t = u = v = 0.0
+                for i in range(size):
+                    value = tile[2 + j, i]
+                    s, t = s + tile[a, i] * value, t + tile[a + 1, i] * value
+                    u, v = u + tile[a + 2, i] * value, v + tile[a + 3, i] * value
+                for k, total in enumerate((s, t, u, v)):
+                    table[a + k, j] += total
+    return table
