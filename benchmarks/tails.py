@@ -93,10 +93,10 @@ def compare() -> Contest:
     return Contest(lambda: ab.compare((1000, 1120), (10_000, 10_000)).interval, peers, rtol=1e-3)
 
 
-def analysis(n: int) -> Contest:
-    """Revenue in three arms. The peer does only Welch's tests, with their intervals."""
+def analysis(n: int, count: int = 3) -> Contest:
+    """Revenue in `count` arms. The peer does only Welch's tests, with their intervals."""
     x = table(n, 2)
-    arms = np.resize(["A", "B", "C"], n)
+    arms = np.resize(["A", *(f"B{i}" for i in range(1, count))], n)
     users = pd.DataFrame({"arm": arms, "revenue": (x[:, 0] > 1) * np.exp(x[:, 1])})
 
     def ours() -> list[tuple[float, ...]]:

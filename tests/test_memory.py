@@ -80,7 +80,6 @@ RULE, SQUARE = NeighborWeights(2), sim.CurveOnCube(lambda x: x[:, 0], dimension=
     [
         lambda: bounds.Hoeffding().tail(1 + MANY[:, None], MANY),
         lambda: bounds.wilson(MANY[:, None], 1 + MANY),
-        lambda: bounds.vc_gap(HUGE, HUGE),
         lambda: bounds.rademacher_complexity(np.mean, HUGE),
         lambda: bounds.rademacher_complexity(np.mean, 100, HUGE),
         lambda: families.Gaussian(10**7),

@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from mlstat import _checks
 from mlstat._checks import Floats
 from mlstat._tables import text_table
-from mlstat.ab._effects import Effect, effect_on_mean, effect_on_rate
+from mlstat.ab._effects import Arm, Effect, effect_on_mean, effect_on_rate
 from mlstat.ab._fixed_horizon import holm
 from mlstat.ab._users import label_text, outcomes_by_arm
 
@@ -172,26 +172,27 @@ def analyze(
     Taught in: ch-ab-tests
     """
     alpha, control = _checks.level(alpha, "alpha"), label_text(control)
-    groups = outcomes_by_arm(table, arm, outcome)
+    outcomes = outcomes_by_arm(table, arm, outcome)
+    groups = {name: Arm.of(y) for name, y in outcomes.items()}
     _checks.one_of(control, groups, "control")
     baseline = groups.pop(control)
     if not groups:
         raise ValueError(f"every user is in the arm {control!r}, so there is nothing to compare")
     everyone = {control: baseline} | groups
-    users = {name: len(y) for name, y in everyone.items()}
+    users = {name: group.n for name, group in everyone.items()}
     shares = _planned_shares(split, list(users))
     ratio_p_value = sample_ratio_p_value(np.array([*users.values()]), shares)
     mismatch = ratio_p_value < MISMATCH_LEVEL
 
-    is_yes_or_no = all(((y == 0) | (y == 1)).all() for y in everyone.values())
-    for name, y in groups.items():
-        if not is_yes_or_no and max(np.ptp(baseline), np.ptp(y)) < 1 / _checks.LARGEST:
+    is_yes_or_no = all(((y == 0) | (y == 1)).all() for y in outcomes.values())
+    for name, group in groups.items():
+        if not is_yes_or_no and max(baseline.extent, group.extent) < 1 / _checks.LARGEST:
             raise ValueError(
                 f"outcome {outcome!r} varies in neither {control!r} nor {name!r}, so there is no "
                 "noise to judge their difference by"
             )
     test = effect_on_rate if is_yes_or_no else effect_on_mean
-    found = [test(baseline, y, alpha) for y in groups.values()]
+    found = [test(baseline, group, alpha) for group in groups.values()]
     family = holm([effect.p_value for effect in found], alpha)
     effects = {
         name: replace(e, adjusted_p_value=p, differs=rejected and not (mismatch or e.too_few_users))
@@ -199,7 +200,7 @@ def analyze(
             groups, found, family.adjusted.tolist(), family.rejected.tolist(), strict=True
         )
     }
-    means = {name: float(y.mean()) for name, y in everyone.items()}
+    means = {name: group.total / group.n for name, group in everyone.items()}
     plan = dict(zip(users, shares.tolist(), strict=True))
     return Analysis(
         effects,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -61,10 +62,28 @@ class Effect:
     differs: bool = False
 
 
-def effect_on_mean(a: Floats, b: Floats, alpha: float) -> Effect:
+class Arm(NamedTuple):
+    """All that the tests need of one arm's outcomes."""
+
+    n: int
+    total: float
+    squares: float  # summed over the deviations from the mean
+    cubes: float
+    extent: float
+
+    @classmethod
+    def of(cls, y: Floats) -> Arm:
+        """From the outcomes."""
+        total = float(y.sum())
+        gaps = y - total / len(y)
+        squares = gaps**2
+        return cls(len(y), total, squares.sum(), np.einsum("i,i", squares, gaps), np.ptp(y))
+
+
+def effect_on_mean(a: Arm, b: Arm, alpha: float) -> Effect:
     """Welch's test and Fieller's interval, with Hall's correction where skewness matters."""
-    n, means = np.array([len(a), len(b)], float), np.array([a.mean(), b.mean()])
-    variances = np.array([a.var(ddof=1), b.var(ddof=1)])
+    n = np.array([a.n, b.n], float)
+    means, variances = [a.total, b.total] / n, [a.squares, b.squares] / (n - 1)
     difference, (error, freedom) = float(means[1] - means[0]), welch(variances, n)
     # Hall (1992), "On the removal of skewness by transformation": t becomes the cubic below.
     skewness = skewness_of_difference(a, b)
@@ -80,20 +99,18 @@ def effect_on_mean(a: Floats, b: Floats, alpha: float) -> Effect:
         lift = difference / float(means[0])
         lift_interval = Interval(*(fieller_end(means, variances / n, c) - 1 for c in critical))
     too_few = abs(g) > MOST_SKEWNESS or any(
-        len(y) < FEWEST_IN_CONSTANT_ARM and np.ptp(y) == 0 for y in (a, b)
+        arm.n < FEWEST_IN_CONSTANT_ARM and arm.extent == 0 for arm in (a, b)
     )
     return Effect(difference, interval, p_value, lift, lift_interval, g != 0, too_few)
 
 
-def skewness_of_difference(a: Floats, b: Floats) -> float:
+def skewness_of_difference(a: Arm, b: Arm) -> float:
     """The skewness of B's mean less A's, if both arms have one shape. It is 0 at equal sizes.
 
     The arms are pooled, since a small arm that missed the large values cannot show its own skew.
     """
-    residuals = np.concatenate([a - a.mean(), b - b.mean()])
-    squares = residuals**2
-    skewness = np.mean(squares * residuals) / squares.mean() ** 1.5
-    return float(skewness * (1 / len(b) - 1 / len(a)) / math.sqrt(1 / len(a) + 1 / len(b)))
+    skewness = math.sqrt(a.n + b.n) * (a.cubes + b.cubes) / (a.squares + b.squares) ** 1.5
+    return float(skewness * (1 / b.n - 1 / a.n) / math.sqrt(1 / a.n + 1 / b.n))
 
 
 def fieller_end(means: Floats, squared_errors: Floats, c: float) -> float:
@@ -106,13 +123,13 @@ def fieller_end(means: Floats, squared_errors: Floats, c: float) -> float:
     return float((a * b - root) / clear_a) if clear_a > 0 else math.copysign(math.inf, -c)
 
 
-def effect_on_rate(a: Floats, b: Floats, alpha: float) -> Effect:
+def effect_on_rate(a: Arm, b: Arm, alpha: float) -> Effect:
     """The test and interval of `compare`, and Koopman's score interval for the lift."""
-    k, n = np.array([a.sum(), b.sum()]), np.array([len(a), len(b)], float)
+    k, n = np.array([a.total, b.total]), np.array([a.n, b.n], float)
     found, z = compare(k, n, alpha), float(two_sided_z(alpha))
     lift = lift_interval = None
     if k[0]:
-        lift = found.difference / float(a.mean())
+        lift = found.difference / (a.total / a.n)
         low = koopman_end(k, n, z) if k[1] else 0.0
         lift_interval = Interval(low - 1, koopman_end(k, n, -z) - 1)
     too_few = found.counts_are_small

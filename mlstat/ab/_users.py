@@ -37,14 +37,14 @@ def outcomes_by_arm(table: Any, arm: Any, outcome: Any) -> dict[str, Floats]:
     if len(y) != len(codes):
         raise ValueError(f"arm has {len(codes)} rows, but outcome has {len(y)}")
     arms, merged = np.unique(labels, return_inverse=True)
-    codes = merged[codes]
-    sizes = np.bincount(codes)
+    sizes = np.bincount(merged, np.bincount(codes)).astype(int)
     if sizes.min() < 2:
         raise ValueError(
             f"arm {str(arms[sizes.argmin()])!r} has only one user. The column {arm!r} should name "
             "each user's arm, in a table with a row for each user"
         )
-    groups = np.split(y[np.argsort(codes, kind="stable")], sizes.cumsum()[:-1])
+    codes = merged.astype(np.min_scalar_type(len(arms))).take(codes)  # which get a radix sort
+    groups = np.split(y.take(codes.argsort(kind="stable")), sizes.cumsum()[:-1])
     return dict(zip(arms.tolist(), groups, strict=True))
 
 
@@ -54,23 +54,39 @@ def _column(table: Any, heading: Any, name: str) -> Any:
         kind = type(table).__name__
         raise ValueError(f"table must be a DataFrame or a dict of columns, not a {kind}")
     _checks.one_of(heading, headings, name)
-    given = _columns.without_mask(table[heading], name)
-    # NumPy would turn a NaN in a list of words into a word.
-    column = np.asarray(given, object if isinstance(given, list | tuple) else None)
-    if column.ndim != 1 or not len(column):
+    column = _columns.without_mask(table[heading], name)
+    if not hasattr(column, "head"):
+        # NumPy would turn a NaN in a list of words into a word.
+        column = np.asarray(column, object if isinstance(column, list | tuple) else None)
+    if len(column.shape) != 1 or not len(column):
         raise ValueError(f"{name} must be one non-empty column, but has shape {column.shape}")
     return column
 
 
 def _distinct(column: Any) -> tuple[list[str], Integers]:
-    """The `label_text` of each distinct value, and which of them each row has."""
-    items = column.tolist()
-    places = {item: j for j, item in enumerate(dict.fromkeys(items))}
-    return list(map(label_text, places)), np.fromiter(map(places.get, items), np.intp, len(items))
+    """The `label_text` of each distinct value, and which of them each row has.
+
+    pandas and polars find these without making a Python object of each row.
+    """
+    if hasattr(column, "factorize"):
+        codes, values = column.factorize()  # a missing value gets -1, and so the last label
+        return [*map(label_text, np.asarray(values).tolist()), *[""] * int(codes.min() < 0)], codes
+    if hasattr(column, "replace_strict") and not column.dtype.is_object():
+        values = column.unique(maintain_order=True)
+        codes = column.replace_strict(values, np.arange(len(values))).to_numpy()
+    elif (column := np.asarray(column)).dtype.kind != "O":
+        values = np.unique(column)
+        codes = values.searchsorted(column)
+    else:
+        items = column.tolist()
+        places = {item: j for j, item in enumerate(dict.fromkeys(items))}
+        return list(map(label_text, places)), np.fromiter(map(places.get, items), np.intp)
+    return list(map(label_text, np.asarray(values).tolist())), codes
 
 
 def _numbers(column: Any, name: str) -> Floats:
-    if _checks.unmasked(column, name).dtype.kind not in "biuf":
+    is_text = hasattr(column, "head") and np.asarray(column.head(1)).dtype.kind == "O"
+    if is_text or _checks.unmasked(column := np.asarray(column), name).dtype.kind not in "biuf":
         texts, codes = _distinct(column)
         words = [text.lower() or "nan" for text in texts]
         is_yes_or_no = set(words) <= {*YES_OR_NO, "nan"}
@@ -83,7 +99,7 @@ def _numbers(column: Any, name: str) -> Floats:
         column = column[codes]
     advice = "Fill in 0 if that means no purchase, or else drop those rows"
     _refuse_missing(np.isnan(column), name, advice)
-    return _checks.points(column, name)[:, 0]
+    return _checks.points(column, name, fresh=False)[:, 0]
 
 
 def _refuse_missing(missing: Any, name: str, advice: str) -> None:

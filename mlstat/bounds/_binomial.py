@@ -186,15 +186,20 @@ class ExactBinomial(_Coin):
 
 
 def _log_far_tail(k: Floats, n: Floats, p: float, q: float) -> Floats:
-    """log P(X >= k) where it underflows, from the incomplete beta integral.
+    """log P(X >= k) where it underflows."""
+    return far_tail_excess(k, n, p, q) - n * kl_divergence(p, q, np.minimum(k / n - p, q))
 
-    That is k P(X = k) times the integral over s > 0 of exp(-ks) ((1 - p exp(-s)) / q)^(n - k).
+
+def far_tail_excess(k: Floats, n: Floats, p: float, q: float) -> Floats:
+    """log P(X >= k) + n KL(k / n, p), far in the tail, from the incomplete beta integral.
+
+    The tail is k P(X = k) times the integral over s > 0 of exp(-ks) ((1 - p exp(-s)) / q)^(n - k).
     So far out, the integrand is nearly exponential and Gauss-Laguerre quadrature is exact.
     """
     rate = k - (n - k) * p / q
     nodes, weights = special.roots_laguerre(24)
     s = nodes[:, None] / rate
     log_integrand = nodes[:, None] - k * s + (n - k) * np.log1p(-p / q * np.expm1(-s))
-    divergence = kl_divergence(p, q, np.minimum(k / n - p, q))
-    log_mass = np.log(stats.binom.pmf(k, n, k / n)) - n * divergence
+    fewer = np.minimum(k, n - k)  # the chance is the same, and a share near 1 would round
+    log_mass = np.log(stats.binom.pmf(fewer, n, fewer / n))
     return log_mass + np.log(k / rate * (weights @ np.exp(log_integrand)))

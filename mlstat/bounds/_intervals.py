@@ -168,11 +168,16 @@ def dkw_band(sample: ArrayLike, delta: float = 0.05) -> Band:
     Taught in: ch-martingales
     """
     values = _flat_sample(sample, least=1)
-    points, copies = np.unique(values, return_counts=True)
-    cdf = copies.cumsum() / len(values)
+    values.sort()
+    is_last = np.append(values[:-1] < values[1:], True)  # of a value's copies
+    cdf = np.arange(1.0, len(values) + 1)
+    points, cdf = (values, cdf) if is_last.all() else (values[is_last], cdf[is_last])
+    cdf /= len(values)
     # Massart showed that all points together cost no more than Hoeffding's bound for one.
     radius = finite_class_gap(len(values), 1, delta)
-    return Band(points, cdf, np.maximum(cdf - radius, 0), np.minimum(cdf + radius, 1), radius)
+    low, high = cdf - radius, cdf + radius
+    low[: low.searchsorted(0)], high[high.searchsorted(1) :] = 0, 1
+    return Band(points, cdf, low, high, radius)
 
 
 def median_of_means(sample: ArrayLike, delta: float = 0.05, seed: Seed = 0) -> float:
@@ -235,7 +240,7 @@ def _blocks(n: int, delta: float) -> int:
 
 
 def _flat_sample(sample: ArrayLike, least: int) -> Floats:
-    """Return a sample of numbers, checked."""
+    """Return a checked copy of a sample of numbers."""
     values = _checks.points(_checks.real_array(sample, "sample", fresh=False), "sample")
     if values.shape[1] != 1 or len(values) < least:
         raise ValueError(

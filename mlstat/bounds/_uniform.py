@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betainc
 
 from mlstat import _checks, _costs
 from mlstat._checks import Floats, Seed
 from mlstat._progress import progress
+from mlstat.bounds._binomial import LEAST_DIRECT_TAIL, far_tail_excess
 from mlstat.bounds._bound import plain
 
 
@@ -134,14 +136,19 @@ def vc_gap(n: ArrayLike, dimension: int, delta: float = 0.05) -> Any:
     Proved in: thm-vc-bound
     """
     sizes, dimension = _checks.counts(n, "n", least=1), _checks.whole(dimension, "dimension", 0)
-    _checks.fits_in_memory(4 * min(sizes.max(initial=0), dimension), f"dimension = {dimension:,}")
-
-    def log_sauer(n: float) -> float:
-        j = np.arange(1, min(n, dimension) + 1)
-        return np.logaddexp.reduce(np.log((n - j + 1) / j).cumsum(), initial=0)
-
-    logs = np.vectorize(log_sauer, [float])(sizes)
+    logs = _log_sauer(sizes.ravel(), dimension).reshape(sizes.shape) if dimension else 0
     return plain(np.sqrt(2 * logs / sizes) + finite_class_gap(sizes, 1, delta))
+
+
+def _log_sauer(n: Floats, d: int) -> Floats:
+    """The count is 2ⁿ times the chance of at most d heads in n tosses of a fair coin."""
+    chance = np.where(n > d, betainc(np.maximum(n - d, 1), d + 1, 0.5), 1)
+    logs = n * math.log(2) + np.log(np.maximum(chance, LEAST_DIRECT_TAIL))
+    if np.count_nonzero(far := chance < LEAST_DIRECT_TAIL):
+        n = n[far]  # here n log 2 and n KL would cancel, and their difference is n times an entropy
+        entropy = d * np.log(n / d) - (n - d) * np.log1p(-d / n)
+        logs[far] = entropy + far_tail_excess(n - d, n, 0.5, 0.5)
+    return logs
 
 
 class Complexity(NamedTuple):

@@ -56,7 +56,14 @@ def test_bad_input(call, message):
 
 @pytest.mark.parametrize("dimension", [0, 1, 8, 200])
 def test_the_vc_gap_follows_its_formula(dimension):
-    sizes = [1, 5, 30, 4000, 10**12]
+    sizes = [1, 5, 30, 200, 201, 400, 900, 1700, 4000, 10**12]
     logs = [math.log(sum(math.comb(n, j) for j in range(dimension + 1))) for n in sizes]
     expected = (np.sqrt(2 * np.array(logs)) + math.sqrt(math.log(40) / 2)) / np.sqrt(sizes)
     np.testing.assert_allclose(bounds.vc_gap(sizes, dimension), expected, rtol=1e-12)
+
+
+def test_the_vc_gap_takes_any_dimension():
+    """Half of the labellings of 2 d + 1 points have at most d ones."""
+    d = 10**12
+    expected = math.sqrt(4 * d * math.log(2) / (2 * d + 1)) + math.sqrt(math.log(40) / (4 * d + 2))
+    assert bounds.vc_gap(2 * d + 1, d) == pytest.approx(expected, rel=1e-12)
