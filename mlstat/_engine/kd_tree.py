@@ -22,6 +22,8 @@ START, STOP, LEFT = 0, 1, 2  # columns of Tree.nodes; the right child is LEFT + 
 # Loops may read this far past the last point, so as to need no scalar remainder. It is a NumPy
 # integer so that np.uint64(-PADDING) wraps around without the compiler too.
 PADDING = np.intp(32)
+SPLIT_COLUMNS = 16  # COST: a tree is too shallow to split more, and reading them all is slow
+SPREAD_SAMPLE = 128  # COST: rows that show which columns spread most
 
 
 class Tree(NamedTuple):
@@ -35,14 +37,18 @@ class Tree(NamedTuple):
 
 def build_tree(points: Floats, stretch: Floats, leaf_size: int) -> Tree:
     """Build the tree for distances in which column j is multiplied by stretch[j]."""
-    order, nodes = _sort_and_split(points, stretch, leaf_size)
+    order, nodes = sort_and_split(points, stretch, leaf_size)
     columns = np.zeros((points.shape[1], len(points) + PADDING))
-    return Tree(order, columns, nodes, _fill_boxes(points, order, nodes, columns))
+    tree = Tree(order, columns, nodes, np.empty((len(nodes), points.shape[1], 2)))
+    _fill_boxes(points, *tree)
+    return tree
 
 
 def tree_order(queries: Floats, stretch: Floats) -> Integers:
     """An order in which each query lies near the last, so that they share cached nodes."""
-    return _sort_and_split(queries, stretch, _costs.QUERY_LEAF)[0]
+    if len(queries) <= _costs.QUERY_LEAF:
+        return np.arange(len(queries))
+    return sort_and_split(queries, stretch, _costs.QUERY_LEAF)[0]
 
 
 def bounding_box(points: Floats) -> tuple[Floats, Floats]:
@@ -79,27 +85,42 @@ def _bounding_box(points: Floats) -> tuple[Floats, Floats]:
     return low[:d], high[:d]
 
 
-def _sort_and_split(points: Floats, stretch: Floats, leaf_size: int) -> tuple[Integers, Integers]:
+def sort_and_split(points: Floats, stretch: Floats, leaf_size: int) -> tuple[Integers, Integers]:
     """Return the order of the points in the tree, and its nodes."""
+    if len(stretch) > SPLIT_COLUMNS and len(points) > leaf_size:
+        spreads = points[:: len(points) // SPREAD_SAMPLE + 1].std(axis=0) * stretch
+        widest = np.sort(np.argsort(spreads)[-SPLIT_COLUMNS:])
+        points, stretch = points.take(widest, axis=1), stretch[widest]
     order = np.arange(len(points))
     nodes = np.empty((2 * len(points) + 1, 3), np.intp)
     nodes[0] = 0, len(points), 0
-    count = 1
+    count, d = 1, len(stretch)
+    scratch = np.empty((3, d)), np.empty(31, np.intp), np.empty((d + 1, CHUNK_ROWS), np.uint32)
     crowded = [0] if len(points) > leaf_size else []
     while crowded:  # a cluster whose points share one code is coded again in its own box
         node = crowded.pop()
-        keys = _morton_keys(points, order[nodes[node, START] : nodes[node, STOP]], stretch)
+        members = order[nodes[node, START] : nodes[node, STOP]]
+        keys, spare = np.empty(len(members), np.int64), np.empty(len(members) // leaf_size, np.intp)
+        _morton_keys(points, members, stretch, keys, *scratch)
         keys.sort()
-        count, still_crowded = _split(keys, node, nodes, count, order, leaf_size)
-        crowded += still_crowded.tolist()
+        count, still_crowded = _split(keys, node, nodes, count, order, leaf_size, spare)
+        crowded += spare[:still_crowded].tolist()
     return order, nodes[:count]
 
 
 @exact
-def _morton_keys(points: Floats, members: Integers, stretch: Floats) -> NDArray[np.int64]:
-    """Each member's code in the high 32 bits, and its index in the low 32."""
+def _morton_keys(
+    points: Floats,
+    members: Integers,
+    stretch: Floats,
+    keys: NDArray[np.int64],
+    box: Floats,
+    axes: Integers,
+    digits: NDArray[np.uint32],
+) -> None:
+    """Put each member's code in the high 32 bits of its key, and its index in the low 32."""
     n, d = len(members), points.shape[1]
-    lows, extents, sides = np.empty(d), np.empty(d), np.empty(d)
+    lows, extents, sides, codes = box[0], box[1], box[2], digits[d]
     for j in range(d):
         low = high = points[members[0], j]
         for i in range(n):
@@ -107,16 +128,13 @@ def _morton_keys(points: Floats, members: Integers, stretch: Floats) -> NDArray[
             low, high = min(low, value), max(high, value)
         lows[j], extents[j] = low, high - low if high > low else 1.0
         sides[j] = (high - low) * stretch[j]
-    axes = np.empty(31, np.intp)  # the side that each bit halves
-    for bit in range(31):
+    for bit in range(len(axes)):  # the side that each bit halves
         widest = 0
         for j in range(d):
             widest = j if sides[j] > sides[widest] else widest
         axes[bit] = widest
         sides[widest] /= 2
     copies_of_one_point = sides[axes[0]] == 0  # then any split will do
-    keys = np.empty(n, np.int64)
-    digits, codes = np.empty((d, CHUNK_ROWS), np.uint32), np.empty(CHUNK_ROWS, np.uint32)
     for start in range(0, n, CHUNK_ROWS):
         block = members[start : start + CHUNK_ROWS]
         for j in range(d):
@@ -130,18 +148,22 @@ def _morton_keys(points: Floats, members: Integers, stretch: Floats) -> NDArray[
         for i in range(len(block)):
             code = start + i if copies_of_one_point else np.int64(codes[i]) & 0x7FFFFFFF
             keys[start + i] = (code << 32) | block[i]
-    return keys
 
 
 @exact
 def _split(
-    keys: NDArray[np.int64], root: int, nodes: Integers, count: int, order: Integers, leaf_size: int
-) -> tuple[int, Integers]:
-    """Split `root` at each first differing bit; return the node count and the crowded leaves."""
+    keys: NDArray[np.int64],
+    root: int,
+    nodes: Integers,
+    count: int,
+    order: Integers,
+    leaf_size: int,
+    crowded: Integers,
+) -> tuple[int, int]:
+    """Split `root` at each first differing bit; return the counts of nodes and `crowded` leaves."""
     offset = nodes[root, START]
     for i in range(len(keys)):
         order[offset + i] = keys[i] & 0xFFFFFFFF
-    crowded = np.empty(len(keys) // leaf_size, np.intp)
     crowded_count = 0
     node, upcoming = root, count
     while node < count:
@@ -158,21 +180,18 @@ def _split(
                 goes_left = (key ^ first) < (key ^ last)
                 left, right = (middle, right) if goes_left else (left, middle)
             nodes[node, LEFT] = count
-            for child_start, child_stop in ((start, right), (right, stop)):
-                nodes[count, START], nodes[count, STOP] = child_start, child_stop
-                nodes[count, LEFT] = 0
-                count += 1
+            nodes[count, START], nodes[count, STOP], nodes[count, LEFT] = start, right, 0
+            nodes[count + 1, START], nodes[count + 1, STOP], nodes[count + 1, LEFT] = right, stop, 0
+            count += 2
         node, upcoming = upcoming, upcoming + 1
-    return count, crowded[:crowded_count]
+    return count, crowded_count
 
 
 @exact
-def _fill_boxes(points: Floats, order: Integers, nodes: Integers, columns: Floats) -> Floats:
+def _fill_boxes(
+    points: Floats, order: Integers, columns: Floats, nodes: Integers, boxes: Floats
+) -> None:
     d = points.shape[1]
-    for i in range(len(order)):
-        for j in range(d):
-            columns[j, i] = points[np.uint64(order[i]), j]
-    boxes = np.empty((len(nodes), d, 2))
     for node in range(len(nodes) - 1, -1, -1):
         left = nodes[node, LEFT]
         for j in range(d):
@@ -181,10 +200,10 @@ def _fill_boxes(points: Floats, order: Integers, nodes: Integers, columns: Float
                 high = max(boxes[left, j, 1], boxes[left + 1, j, 1])
             else:
                 low, high = np.inf, -np.inf
-                for i in range(nodes[node, START], nodes[node, STOP]):
-                    low, high = min(low, columns[j, i]), max(high, columns[j, i])
+                for i in range(np.uint64(nodes[node, START]), np.uint64(nodes[node, STOP])):
+                    columns[j, i] = value = points[np.uint64(order[i]), j]
+                    low, high = min(low, value), max(high, value)
             boxes[node, j, 0], boxes[node, j, 1] = low, high
-    return boxes
 
 
 @exact

@@ -108,8 +108,11 @@ class LocalAverage:
     def _fits(self, query: Floats, read_at: Floats | None, left_out: Integers | None) -> Any:
         query = self._within_horizon(query)
         if self._is_small(len(query), degree=int(read_at is not None)):
-            w = self.rule._weights(self.x, query, self.scale, left_out)
-            return local_fit(w, self.x, self.y, read_at)
+            x, y = self.x, self.y
+            if left_out is None and 0 < len(query) <= FEW_QUERIES and len(x) > _costs.PLAIN_ROWS:
+                near = self.rule._in_reach(x, query, self.scale)
+                x, y = (x, y) if near is None else (x[near], y[near])
+            return local_fit(self.rule._weights(x, query, self.scale, left_out), x, y, read_at)
         if issparse(self.y):
             return self._engine.votes(query, left_out)
         return self._engine.fits(query, read_at, left_out)

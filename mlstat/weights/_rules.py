@@ -173,6 +173,10 @@ class WeightRule(BaseEstimator, ABC):  # type: ignore[misc]
     ) -> Floats:
         """The rule's formula."""
 
+    def _in_reach(self, x: Floats, query: Floats, scale: Floats) -> Integers | None:
+        """Rows that include all with any weight, if they are quicker to find than the weights."""
+        return None
+
     @abstractmethod
     def _engine(self, data: LocalAverage) -> Averages:
         """The same for large problems."""
@@ -330,6 +334,14 @@ class NeighborWeights(WeightRule):
     ) -> Floats:
         offset = None if self.scale is None else np.sum(abs(query) / scale, axis=1, keepdims=True)
         return neighbor_weights(squared_distances(x, query, scale, left_out), self.k, offset)
+
+    def _in_reach(self, x: Floats, query: Floats, scale: Floats) -> Integers | None:
+        squares = squared_distances(x, query, scale)
+        some = squares[
+            :, :: math.isqrt(len(x) // self.k // x.shape[1]) or 1
+        ]  # a sample bounds the k-th
+        reach = kth_least(some, self.k) * (1 + 2 * _costs.WIDEST_TIE)
+        return np.flatnonzero((squares <= reach).any(axis=0))
 
     def _engine(self, data: LocalAverage) -> Averages:
         from mlstat._engine.local_averages import NeighborAverages

@@ -135,3 +135,35 @@ def test_uncopied_arrays_are_still_checked(row, name, bad):
     arrays[name][row] = bad
     with pytest.raises(ValueError, match=f"^{name} (contains NaN|has values beyond)"):
         LocalRegressor(HistogramWeights(1)).fit(**arrays)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_neighbours_among_constant_repeated_and_badly_scaled_columns(scaled):
+    rng = np.random.default_rng(0)
+    both = rng.normal(size=(1240, 90)).clip(0) * np.geomspace(1e-6, 1e3, 90)
+    both[:, ::7], both[:, 1] = 5.0, both[:, -1]
+    both[:300] = both[0] + 1e-9 * both[:300]  # float32 cannot tell these apart
+    both[-5:], both[-1] = both[:5], 1e8
+    x, query, scale = both[5:1200], both[1200:], np.geomspace(1, 64, 90) if scaled else None
+    found = NeighborWeights(7, scale).matrix(x, query[:-1] if scaled else query)
+    expected = oracles.neighbor_weights(x, query, 7, scale if scaled else 1.0)
+    np.testing.assert_allclose(found[:35], expected[:35], rtol=1e-13)
+    if not scaled:  # with a scale, distances that only rounding parts are tied
+        np.testing.assert_allclose(found, expected, rtol=1e-13)
+
+
+def test_more_neighbours_may_tie_than_a_shortlist_holds():
+    x = np.vstack([np.eye(200), -np.eye(200)])
+    found = NeighborWeights(3).matrix(x, np.vstack([np.zeros(200), x[:40]]))
+    np.testing.assert_allclose(found[0], 1 / 400)
+    np.testing.assert_allclose(found[1:], oracles.neighbor_weights(x, x[:40], 3), rtol=1e-13)
+
+
+@pytest.mark.parametrize("d", [2, 9])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_queries_that_come_one_by_one_get_the_same_answers(shape, d):
+    x, query = points_and_queries(shape, 12_000, 30, d)
+    y, weights = noisy(x), oracles.neighbor_weights(x, query, 15)
+    model = LocalRegressor(NeighborWeights(15)).fit(x, y)
+    found = [model.predict(part) for part in (query[:2], *query[2:, None])]
+    np.testing.assert_allclose(np.concatenate(found), weights @ y, rtol=0, atol=1e-12)
