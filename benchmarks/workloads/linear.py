@@ -68,7 +68,7 @@ def sparse_least_squares(columns: int, scale: int) -> Contest:
     x = sparse.csr_array((rng.random(20 * n), places, 20 * np.arange(n + 1, dtype=np.int32)))
     x.sum_duplicates()
     y = x @ rng.normal(size=columns) + rng.normal(size=n)
-    line = partial(linear_model.LinearRegression, tol=1e-11)
+    line = partial(linear_model.LinearRegression, tol=1e-12)
     peers = {"scikit-learn": make_pipeline(StandardScaler(with_mean=False), line())}
     return _race(estimators.LeastSquares(), peers, "predict", x, y, x[:100])
 
@@ -169,7 +169,7 @@ WORKLOADS = [
     Workload("Least squares, sparse, 10,000 by 900", "rows", partial(sparse_least_squares, 900)),
     Workload("Least squares, sparse, 10,000 by 2,000", "rows", partial(sparse_least_squares, 2000)),
     Workload("LDA, 3,000 by 784", "rows", partial(lda, 3000, 784, 10)),
-    Workload("LDA, shrunken, 200 by 500", "columns", lambda s: shrunken("LDA", 200, 500 * s)),
+    Workload("LDA, shrunken, 200 by 1,000", "columns", lambda s: shrunken("LDA", 200, 1000 * s)),
     Workload("LDA, 100 rows of a DataFrame, one at a time", "queries", single_rows),
     Workload("QDA, shrunken, 2,000 by 784", "rows", lambda s: shrunken("QDA", 2000 * s, 784)),
     Workload("Quantile regression, 3,000 images of 784 pixels", "rows", quantiles_on_images),

@@ -174,11 +174,12 @@ def shrink_outliers(deviations: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _may_have_far_rows(x: Floats, frame: Frame) -> bool:
-    """Whether a row may be `FAR` out, and inflate a column's spread. None is beyond √n units."""
-    typical = shrink_outliers((x[:: len(x) // SCREENED_ROWS + 1] - typical_point(x)) / frame.unit)[
-        1
-    ]
-    return bool(typical.min() < min(0.1, 2 * np.sqrt(len(x)) / FAR))
+    """Whether a row is about `FAR` out in a column whose spread it has inflated."""
+    some, anchor = x[:: len(x) // SCREENED_ROWS + 1], typical_point(x)
+    typical = shrink_outliers((some - anchor) / frame.unit)[1][1:]
+    inflated = typical < min(0.1, 2 * np.sqrt(len(x)) / FAR)  # no row is much beyond √n units
+    reach = abs(x.compress(inflated, axis=1) - anchor[inflated]).max(axis=0)
+    return bool((reach > FAR / 2 * (typical * frame.unit)[inflated]).any())
 
 
 def scaled_block(matrix: Floats, used: NDArray[np.bool_], unit: Floats) -> Floats:
@@ -284,7 +285,8 @@ class SparseDesign(LinearOperator):  # type: ignore[misc]
         stored = np.bincount(column, minlength=d)
         # Only a column with no zeros can have a large offset, and shifting it fills nothing in.
         anchor = np.where(stored == n, x[[0]].toarray()[0], 0)
-        z.data -= anchor[column]
+        if anchor.any():
+            z.data -= anchor[column]
         offset = np.bincount(column, z.data, d) / n
         squares = np.bincount(column, (z.data - offset[column]) ** 2, d) + (n - stored) * offset**2
         deviation = np.sqrt(squares / n)

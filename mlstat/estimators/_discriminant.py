@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.linalg.lapack import dpstrf
 
 from mlstat import _checks, _columns
 from mlstat._checks import Floats, Integers
+from mlstat._memory import cached_property
 from mlstat._progress import progress
 from mlstat.estimators import _base
 from mlstat.estimators._classifier import ScoredClassifier, check_costs
@@ -41,6 +43,8 @@ def linear_scores(priors: Floats, means: Floats, whitener: Floats) -> tuple[Floa
 
 
 SHRINK = "raise shrinkage, as in shrinkage=0.1"
+FLAT = "drop column {}, which is constant within every class"
+LEAST_WIDE_SHRINKAGE = 1e-3  # with less, Woodbury's identity cancels
 
 
 class _Sample(NamedTuple):
@@ -81,6 +85,18 @@ def _redundant_indicators(x: Floats, used: NDArray[np.bool_]) -> Integers:
     return columns[order[rank:] - 1]
 
 
+def _wide_slopes(root: Floats, share: float, sample: _Sample) -> Floats:
+    """Σ⁻¹ μⱼ for Σ = root rootᵀ + share · diag(pooled), by Woodbury's identity."""
+    (anchor, offset, unit), used = sample.frame, sample.used
+    spread = np.sqrt(sample.pooled)
+    noise = rounding_noise(abs(anchor + offset) + unit, unit, sample.precision)
+    if len(flat := np.flatnonzero(used & (spread <= noise))):
+        raise ValueError(f"the pooled covariance is singular: {FLAT.format(sample.listed(flat))}")
+    z, means = root[used] / spread[used, None], sample.means[:, used] / spread[used]
+    explained = z @ np.linalg.solve(z.T @ z + share * np.eye(z.shape[1]), (means @ z).T)
+    return widened((means - explained.T) / (share * spread[used]), used)
+
+
 class _Discriminant(ScoredClassifier):
     _is_pooled: bool
 
@@ -109,16 +125,18 @@ class _Discriminant(ScoredClassifier):
         (n, d), (classes, labels) = points.shape, _base.class_labels(y, len(points))
         check_costs(self, classes)
         count = 1 if self._is_pooled else len(classes)
-        _checks.fits_in_memory((2 * count + 4) * d**2, "the covariance matrices")
+        is_wide = self._is_pooled and n < d and share >= LEAST_WIDE_SHRINKAGE
+        shape = (count, d) if is_wide else (count, d, d)  # a wide fit needs only the diagonal
+        _checks.fits_in_memory((2 * count + 4) * math.prod(shape[1:]), "the covariance matrices")
         members, priors = _base.members(labels, len(classes)), np.bincount(labels) / n
-        anchor, scatters = typical_point(points), np.zeros((count, d, d))
+        anchor, scatters = typical_point(points), np.zeros(shape)
         means = np.empty((len(classes), d))
         for label, rows in enumerate(members):
-            moments = Moments.of(points.take(rows, axis=0))
+            moments = Moments.of(points.take(rows, axis=0), diagonal=is_wide)
             means[label] = (moments.anchor - anchor) + moments.offset
             scatters[label % count] += moments.scatter
         means -= (offset := priors @ means)
-        pooled = np.einsum("kjj->j", scatters) / n
+        pooled = np.einsum("kj->j" if is_wide else "kjj->j", scatters) / n
         spread = np.sqrt(pooled + priors @ means**2)
         frame = Frame(anchor, offset, np.where(spread > 0, spread, 1))
         precision = _columns.precisions(x, points)
@@ -129,6 +147,8 @@ class _Discriminant(ScoredClassifier):
         sample = _Sample(points, labels, frame, *scaled, precision, used, _checks.column_names(x))
         learned = self._learn(scatters, members, sample, classes.tolist())
         self._record_columns(x, points)
+        for name in "covariance_", "_factors":  # a fit has only one of them
+            self.__dict__.pop(name, None)
         self.__dict__.update(learned)
         self.classes_, self.priors_, self.means_ = classes, priors, anchor + (offset + means)
         self._frame, self._means = frame, sample.means
@@ -170,7 +190,7 @@ class _Discriminant(ScoredClassifier):
             culprits = np.flatnonzero(used)[(directions**2).sum(axis=0) < 1 - 1e-6]
             remedy = f"drop one of the collinear columns {sample.listed(culprits)}, or {SHRINK}"
         elif len(flat := np.flatnonzero(used & (pooled == 0))):
-            remedy = f"drop column {sample.listed(flat)}, which is constant within every class"
+            remedy = FLAT.format(sample.listed(flat))
         else:
             flat = np.flatnonzero(used)[unit == 0]
             remedy = f"{SHRINK}, or drop what is constant in it: column {sample.listed(flat)}"
@@ -197,7 +217,6 @@ class LDA(_Discriminant):
         classes_: The sorted labels.
         priors_: The frequency of each class.
         means_: The mean of each class, as a row.
-        covariance_: The pooled covariance, after any shrinkage.
         coef_: For two classes, one row (Fisher's direction): the slopes of the log odds of
             `classes_[1]`. For more, those of each class's score.
         intercept_: The intercept of each row of `coef_`.
@@ -209,22 +228,36 @@ class LDA(_Discriminant):
     """
 
     _is_pooled = True
+    _factors: tuple[Floats, Floats]  # R and D, where the covariance is R Rᵀ + diag(D)
 
     def _learn(
         self, scatters: Floats, members: list[Integers], sample: _Sample, names: list[Any]
     ) -> dict[str, Any]:
-        rows, means = np.arange(len(sample.labels)), sample.means
-        whitener, _ = self._whitener(scatters[0], rows, sample, "the pooled covariance")
-        levels, slopes = linear_scores(np.bincount(sample.labels) / len(rows), means, whitener)
-        shown = (np.diff(levels), np.diff(slopes, axis=0)) if len(means) == 2 else (levels, slopes)
-        intercept, coef = sample.frame.in_data_units(*shown)
-        return {
-            "covariance_": scatters[0],
-            "intercept_": intercept,
-            "coef_": coef,
-            "_levels": levels,
-            "_slopes": slopes,
-        }
+        priors = np.bincount(sample.labels) / len(rows := np.arange(len(sample.labels)))
+        if scatters.ndim == 3:
+            whitener, _ = self._whitener(scatters[0], rows, sample, "the pooled covariance")
+            levels, slopes = linear_scores(priors, sample.means, whitener)
+            learned: dict[str, Any] = {"covariance_": scatters[0]}
+        else:
+            share, deviations, unit = (
+                float(self.shrinkage),
+                sample.deviations(rows),
+                sample.frame.unit,
+            )
+            deviations *= np.sqrt((1 - share) / len(rows))
+            slopes = _wide_slopes(deviations, share, sample)
+            levels = np.log(priors) - (slopes * sample.means).sum(axis=1) / 2
+            learned = {"_factors": (deviations * unit[:, None], share * sample.pooled * unit**2)}
+        shown = (np.diff(levels), np.diff(slopes, axis=0)) if len(names) == 2 else (levels, slopes)
+        learned["intercept_"], learned["coef_"] = sample.frame.in_data_units(*shown)
+        return learned | {"_levels": levels, "_slopes": slopes}
+
+    @cached_property
+    def covariance_(self) -> Floats:
+        """The pooled covariance, after any shrinkage. A wide fit forms it when first asked."""
+        root, diagonal = self._factors
+        _checks.fits_in_memory(2 * len(root) ** 2, "the covariance matrix")
+        return root @ root.T + np.diag(diagonal)
 
     def _log_joint(self, features: Floats) -> Floats:
         return self._levels + self._frame.products(features, self._slopes)

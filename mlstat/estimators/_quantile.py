@@ -106,7 +106,7 @@ def least_pinball(design: Floats, y: Floats, tau: float) -> Floats:
         np.zeros(p),
     )
     coefficients[0] = np.quantile(y, tau)
-    if 2 * size < n:
+    if 4 * size < n:
         some = np.sort(np.random.default_rng(0).choice(n, size, replace=False))
         coefficients = least_pinball(design[:, some], y[some], tau)
     else:

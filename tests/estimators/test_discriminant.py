@@ -123,3 +123,18 @@ def test_long_wide_and_close_columns_follow_the_formulas(kind, n, d, classes, sh
 def test_a_tie_goes_to_the_later_class_and_a_near_tie_to_the_likelier():
     model = LDA().fit([-2, -1, 1, 2, 8, 9], list("aabbcc"))
     assert model.predict([-1, -1e-8, 0, 1e-8, 9]).tolist() == list("aabbc")
+
+
+def test_a_wide_fit_needs_no_covariance_until_it_is_asked_for():
+    rng, y = np.random.default_rng(0), np.arange(12) % 2
+    x = rng.normal(y[:, None], size=(12, 200_000))
+    model = LDA(0.2).fit(X, Y).fit(x, y)
+    assert model.score(rng.normal(y[:, None], size=x.shape), y) == 1
+    for width in (40, 30):
+        table = np.column_stack([np.ones(12), x[:, :width] * 1e-9])
+        within = table - model.fit(table, y).means_[y]
+        pooled = within.T @ within / 12
+        expected = 0.8 * pooled + 0.2 * np.diag(np.diag(pooled))
+        np.testing.assert_allclose(model.covariance_, expected, atol=1e-30)
+    with pytest.raises(ValueError, match=r"singular.*drop column 40, which is constant within"):
+        model.fit(np.column_stack([x[:, :40], y]), y)

@@ -141,7 +141,7 @@ resource.setrlimit(resource.RLIMIT_AS, (size + 10**9, resource.RLIM_INFINITY))
 print(LeastSquares().fit(wide, line[:4]).rank_)  # it needs no matrix of columns by columns
 for call in [
     lambda: LogisticRegression(1).fit(wide, [0, 1, 0, 1]).coef_standard_error_,
-    lambda: LDA(0.5).fit(wide, [0, 1, 0, 1]),
+    lambda: LDA(0.5).fit(wide, [0, 1, 0, 1]).covariance_,
     lambda: NaiveBayes("multinomial").fit(line, line).predict(line),
     lambda: IntervalClassifier(15_000).fit(line, line % 2),
     lambda: sample_means("coin", 1, 10**9),
