@@ -21,7 +21,6 @@ from mlstat._checks import Floats, Integers
 from mlstat.estimators import LocalClassifier, LocalRegressor
 from mlstat.weights import KernelWeights
 
-QUERIES = 1000
 KS = [1, 3, 9, 27, 81]
 Sample = Callable[[int], tuple[Floats, Any]]
 
@@ -49,8 +48,9 @@ def grid_search(x: Floats, y: Any, query: Floats) -> Any:
     """k-NN on standardised columns, with one of five values of k chosen on five folds."""
     kind = KNeighborsRegressor if y.dtype.kind == "f" else KNeighborsClassifier
     grid = {f"{kind.__name__.lower()}__n_neighbors": KS}
+    model = make_pipeline(StandardScaler(), kind(algorithm="brute" if x.shape[1] > 5 else "auto"))
     with warnings.catch_warnings(action="ignore"):  # of classes with few rows
-        return GridSearchCV(make_pipeline(StandardScaler(), kind()), grid).fit(x, y).predict(query)
+        return GridSearchCV(model, grid).fit(x, y).predict(query)
 
 
 def one_search(x: Floats, labels: Integers, query: Floats) -> Any:
@@ -63,18 +63,23 @@ def one_search(x: Floats, labels: Integers, query: Floats) -> Any:
     return KNeighborsClassifier(k).fit(z, labels).predict(scaler.transform(query))
 
 
-def default(sample: Sample, n: int, peer: Callable[..., Any] | None, scale: int) -> Contest:
+def default(sample: Sample, n: int, queries: int, peer: Callable[..., Any] | None) -> Contest:
     """Fit with no arguments, and predict new rows."""
-    points, truth = sample(n * scale + QUERIES)
-    x, y, query, truth = points[QUERIES:], truth[QUERIES:], points[:QUERIES], truth[:QUERIES]
+    points, truth = sample(n + queries)
+    x, y, query, truth = points[:n], truth[:n], points[n:], truth[n:]
     is_smoother = y.dtype.kind == "f"
     model = LocalRegressor() if is_smoother else LocalClassifier()
     return Contest(
         lambda: model.fit(x, y).predict(query),
-        {"scikit-learn": partial(peer, x, y, query)} if peer and scale == 1 else {},
+        {"scikit-learn": partial(peer, x, y, query)} if peer else {},
         atol=0.2 if y.max() > 10 and not is_smoother else 0.05,
         summarise=lambda found: np.mean((found - truth) ** 2 if is_smoother else found != truth),
     )
+
+
+def image_classes(scale: int) -> Contest:
+    """Ten times the rows would need gigabytes, so the queries grow."""
+    return default(images, 10_000, 500 * scale, one_search if scale == 1 else None)
 
 
 def batched_lines(x: Floats, y: Floats, query: Floats, h: float, leave_out: bool = False) -> Floats:
@@ -94,7 +99,7 @@ def batched_lines(x: Floats, y: Floats, query: Floats, h: float, leave_out: bool
 def plane(n: int, d: int) -> tuple[Floats, Floats, Floats]:
     """Points, a noisy plane through them, and queries that lie well inside."""
     x, y = wave(n, d)
-    return x, y + x[:, 1], draw("normal", QUERIES, d, seed=1) / 2
+    return x, y + x[:, 1], draw("normal", 1000, d, seed=1) / 2
 
 
 def given_lines(scale: int) -> Contest:
@@ -124,19 +129,21 @@ def automatic_lines(scale: int) -> Contest:
     )
 
 
-def _default(name: str, n: int, sample: Sample, peer: Any = grid_search) -> Workload:
-    return Workload(f"Default {name}", "rows", partial(default, sample, n, peer))
+def _default(name: str, n: int, sample: Sample) -> Workload:
+    def contest(scale: int) -> Contest:
+        return default(sample, n * scale, 500, grid_search if scale == 1 else None)
+
+    return Workload(f"Default {name}", "rows", contest)
 
 
 WORKLOADS = [
     _default("classifier, 5k by 20, 100 classes", 5000, partial(blobs, d=20, classes=100)),
     _default("classifier, 10k by 20, 1,000 classes", 10_000, partial(blobs, d=20, classes=1000)),
-    _default("classifier, 10k by 784", 10_000, images, one_search),
+    Workload("Default classifier, 10k by 784", "queries", image_classes),
     _default("classifier, 200 by 5,000", 200, partial(blobs, d=5000, classes=3, spacing=0.2)),
     _default("classifier, 3k by 5", 3000, partial(blobs, d=5, classes=3)),
     _default("smoother, 10k by 2, clustered", 10_000, partial(wave, d=2, shape="clustered")),
-    _default("smoother, 10k by 13, rounded", 10_000, partial(wave, d=13, shape="tied")),
-    _default("smoother, 10k by 50, heavy tails", 10_000, partial(wave, d=50, shape="heavy-tailed")),
+    _default("smoother, 5k by 50, heavy tails", 5000, partial(wave, d=50, shape="heavy-tailed")),
     Workload("Local lines, 1k by 100, given bandwidth", "rows", given_lines),
     Workload("Local lines, 1k by 100, automatic", "queries", automatic_lines),
 ]

@@ -28,7 +28,7 @@ LEVEL = 1.15  # an error that grows less when the lag doubles has levelled off
 # or classes, beyond so many pairs of rows times their number.
 MOST_EXACT_ROWS, FEW_COLUMNS, MOST_EXACT_WORK = 5000, 12, 2e7
 # It scores a sample of so many rows; fewer of a very wide table; and for lines, this many over d.
-SAMPLE, WIDE_SAMPLE, SAMPLE_FOR_LINES = 2000, 1200, 15_000
+SAMPLE, WIDE_SAMPLE, SAMPLE_FOR_LINES = 2000, 1200, 12_000
 LINEAR_TIME_SAMPLE = 50_000  # where a row's score is cheap
 WIDE = 200  # columns
 ROWS_FOR_A_MEDIAN = 64
