@@ -6,27 +6,16 @@ column for each point. Adding one function to every class changes nothing, so cl
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from mlstat import _checks, _costs
 from mlstat._checks import Floats, Integers
 from mlstat._memory import cached_property
-from mlstat.estimators import _penalty
-from mlstat.estimators._design import (
-    Frame,
-    SparseDesign,
-    shrink_outliers,
-    standardise,
-    undetermined,
-    whitening,
-)
+from mlstat._progress import progress
 from mlstat.families import _newton
 
 
@@ -39,19 +28,18 @@ def log_loss(scores: Floats, y: Floats) -> tuple[Floats, Floats]:
     return np.log(totals) - np.einsum("ji,ji->i", y, shifted), chances
 
 
-def loss_gradient(design: Any, y: Floats, chances: Floats, w: Floats | float) -> Floats:
+def loss_gradient(design: Any, y: Floats, chances: Floats, w: Floats) -> Floats:
     """Σᵢ wᵢ (qᵢⱼ − yᵢⱼ) xᵢ for each class j. 1 − q would cancel, so it sums the other chances."""
     wrong = chances - y * chances
     return (w * (wrong[1:] - y[1:] * wrong.sum(axis=0))) @ design.T
 
 
-def loss_hessian(design: Floats, chances: Floats, w: Floats | float) -> Floats:
+def loss_hessian(design: Floats, chances: Floats, w: Floats) -> Floats:
     """The blocks Σᵢ wᵢ qᵢⱼ (1{j = k} − qᵢₖ) xᵢ xᵢᵀ for classes j and k, as one matrix."""
     classes, p = len(chances), len(design)
-    blocks = np.empty((classes - 1, p, classes - 1, p))
+    blocks, others = np.empty((classes - 1, p, classes - 1, p)), (1 - np.eye(classes)) @ chances
     for j, k in itertools.combinations_with_replacement(range(1, classes), 2):
-        other = chances[:j].sum(axis=0) + chances[j + 1 :].sum(axis=0) if j == k else -chances[k]
-        block = design * (w * chances[j] * other) @ design.T
+        block = design * (w * chances[j] * (others[j] if j == k else -chances[k])) @ design.T
         blocks[j - 1, :, k - 1] = blocks[k - 1, :, j - 1] = block
     return blocks.reshape((classes - 1) * p, -1)
 
@@ -60,12 +48,13 @@ SEPARATION = (
     "the classes are separable (complete or quasi-complete separation), so the likelihood has no "
     "finite maximum: set penalty='auto' or penalty > 0, or drop the column that separates them"
 )
-CROWDED = 1e-6  # of a column's standard deviation; points so near its median suggest an outlier
-CROWD_SAMPLE = 5000  # about the most points that are examined for that
-
-
-def _one_hot(labels: Integers, classes: int) -> Floats:
-    return 1.0 * (labels == np.arange(classes)[:, None])
+ACCURACY = 1e-10  # the relative error at which conjugate gradients aim in the last step
+LEAST_CHANCE = 1e-25  # smaller ones would underflow in single precision
+LARGE_UNKNOWNS, LARGE_HESSIAN = 60, 5e6  # COST: below either (in products), the Hessian is cheap
+BLOCK = 8192  # COST: points whose chances and weighted features stay in the cache
+LEAST_CG_STEPS = 200  # COST: for one Newton step; beyond this and unknowns / 2, form the Hessian
+ROUGH_CG_STEPS = 10  # COST: uncorrelated features need no more for a rough Newton step
+ROTATION_ENTRIES = 200_000  # COST: a covariance to diagonalise buys one more for each this many
 
 
 def with_class_0(rows: Floats) -> Floats:
@@ -77,57 +66,67 @@ def reporting_matrix(classes: int) -> Floats:
     return np.ones((1, 1)) if classes == 2 else np.eye(classes)[:, 1:] - 1 / classes
 
 
-class _Objective:
+class Objective:
     """The log loss plus Σ ridge · (reported coefficients)² / 2, with a ridge for each feature.
 
     Its argument is the flattened coefficients of classes 1, 2, ... The weights w average about 1.
     """
 
+    is_precise = True  # whether the last step was solved for closely enough to end on
+
     def __init__(
-        self, design: Any, labels: Integers, classes: int, ridge: Floats, w: Floats | float
+        self, design: Any, labels: Integers, classes: int, ridge: Floats, w: Floats
     ) -> None:
         self.design, self.labels, self.classes, self.ridge = design, labels, classes, ridge
-        self.w = w
+        self.w, self.is_dense = w, isinstance(design, np.ndarray)
         self.shape, self.size = (classes - 1, len(ridge)), (classes - 1) * len(ridge)
-        self.coupling = (reporting := reporting_matrix(classes)).T @ reporting
+        self.is_large = self.size >= LARGE_UNKNOWNS and len(w) * self.size**2 >= LARGE_HESSIAN
 
     @cached_property
     def y(self) -> Floats:
-        return _one_hot(self.labels, self.classes)
+        return 1.0 * (self.labels == np.arange(self.classes)[:, None])
 
     @cached_property
     def penalty_hessian(self) -> Floats:
         _checks.fits_in_memory(6 * self.size**2, f"the Hessian of {self.size:,} coefficients")
-        blocks = self.coupling[:, None, :, None] * np.diag(self.ridge)[:, None]
+        coupling = (reporting := reporting_matrix(self.classes)).T @ reporting
+        blocks = coupling[:, None, :, None] * np.diag(self.ridge)[:, None]
         return blocks.reshape(self.size, self.size)
 
     def scores(self, flat: Floats) -> Floats:
         return with_class_0(flat.reshape(self.shape) @ self.design)
 
     def __call__(self, flat: Floats) -> float:
-        """The value. It also sets the `gradient` and `hessian` at this point."""
-        pull, rows = self.penalty_hessian @ flat, flat.reshape(self.shape)
-        is_small = _costs.is_small(len(self.labels) * self.classes, _costs.PLAIN_LOGISTIC)
-        if is_small or np.ndim(self.w):
-            losses, chances = log_loss(self.scores(flat), self.y)
-            loss = float(np.sum(self.w * losses))
-            gradient = loss_gradient(self.design, self.y, chances, self.w).ravel()
-            hessian = loss_hessian(self.design, chances, self.w)
-        else:
-            from mlstat._engine.softmax import derivatives
-
-            loss, gradient, hessian = derivatives(self.design, self.labels, rows)
-        self.gradient, self.hessian = gradient + pull, hessian + self.penalty_hessian
-        return float(loss + flat @ pull / 2)
+        """The value. It also sets the `value`, `gradient` and `hessian` at this point."""
+        self.gradient, self.hessian = self.penalty_hessian @ flat, self.penalty_hessian.copy()
+        self.value, loss = float(flat @ self.gradient / 2), log_loss
+        if not _costs.is_small(len(self.labels) * self.classes, _costs.PLAIN_LOGISTIC):
+            from mlstat._engine.softmax import log_loss as loss
+        with progress("the Hessian", len(starts := range(0, len(self.w), BLOCK))) as advance:
+            for part in (slice(start, start + BLOCK) for start in starts):
+                design, y, w = self.design[:, part], self.y[:, part].copy(), self.w[part]
+                losses, chances = loss(with_class_0(flat.reshape(self.shape) @ design), y)
+                self.value += w @ losses
+                self.gradient += loss_gradient(design, y, chances, w).ravel()
+                self.hessian += loss_hessian(design, chances, w)
+                advance()
+        return self.value
 
     def step_at(self, flat: Floats) -> _newton.Step:
         return _newton.newton_step(self.gradient, self.hessian, _newton.solve_definite)
+
+    def shows_separation(self) -> bool:
+        """A point on the wrong side, or on the boundary, has a log loss of at least log 2."""
+        return bool(self.value < self.w.min() / 2)
 
     def minimise(self, start: Floats, must_exist: bool = False, roughly: bool = False) -> Floats:
         """The coefficients as rows. Unless a minimum `must_exist`, it watches for separation."""
         n, may_separate = len(self.labels), not (must_exist or self.ridge.any())
 
         def is_last(flat: Floats, step: Floats, decrement: float) -> bool:
+            advance()
+            if may_separate and self.shows_separation():
+                raise ValueError(SEPARATION)
             if roughly or decrement >= 1e-11 * n:
                 return roughly and decrement < 1e-4 * n
             # Near a true minimum no score moves much. On the way to infinity, the little that is
@@ -141,10 +140,14 @@ class _Objective:
                         raise ValueError(SEPARATION)
                     return False
             # Small data can afford a last step that only polishes the standard errors.
-            return decrement < 1e-16 * n**2
+            return decrement < 1e-16 * n**2 and self.is_precise
 
-        if (found := _newton.minimise(self, self.step_at, start.ravel(), is_last)) is not None:
+        with progress("Newton's method") as advance:
+            found = _newton.minimise(self, self.step_at, start.ravel(), is_last)
+        if found is not None:
             return found.reshape(self.shape)
+        if isinstance(self, LargeObjective) and self.is_dense:
+            raise np.linalg.LinAlgError
         if must_exist:
             raise ValueError(
                 "x has an outlier so far out that rounding hides the fit: correct or drop it"
@@ -152,191 +155,83 @@ class _Objective:
         raise ValueError(SEPARATION if may_separate else "penalty is too small to pin the fit down")
 
 
-class _LargeObjective(_Objective):
+class LargeObjective(Objective):
     """It takes Newton's step by preconditioned conjugate gradients, and forms no Hessian.
+
+    A step need not be exact, so on a dense design it is found in single precision. The gradient,
+    which alone decides where the steps end, is not. If they stall, it raises a LinAlgError.
 
     Source: Nocedal and Wright, Numerical Optimization, section 7.1 (truncated Newton).
     """
 
-    def penalty_gradient(self, flat: Floats) -> Floats:
-        return (self.coupling @ flat.reshape(self.shape) * self.ridge).ravel()
-
-    def __call__(self, flat: Floats) -> float:
-        losses, self.chances = log_loss(self.scores(flat), self.y)
-        pull = self.penalty_gradient(flat)
-        self.gradient = loss_gradient(self.design, self.y, self.chances, self.w).ravel() + pull
-        return float(np.sum(self.w * losses) + flat @ pull / 2)
-
-    def hessian_times(self, flat: Floats) -> Floats:
-        moves = self.scores(flat)
-        moves -= np.einsum("ji,ji->i", self.chances, moves)
-        moves *= self.w
-        return ((self.chances * moves)[1:] @ self.design.T).ravel() + self.penalty_gradient(flat)
-
-    def step_at(self, flat: Floats) -> _newton.Step:
-        diagonal = (self.w * self.chances * (1 - self.chances)).sum() / self.classes + self.ridge
-        is_dense = isinstance(self.design, np.ndarray)
-        most_steps = self.size // _costs.UNKNOWNS_PER_CG_STEP if is_dense else _costs.MOST_CG_STEPS
-
-        def precondition(residual: Floats) -> Floats:  # by the inverse of the coupling and diagonal
-            rows = residual.reshape(self.shape)
-            return ((rows + rows.sum(axis=0)) / diagonal).ravel()
-
-        def solve(times: Any, right: Floats) -> Floats:
-            hessian = LinearOperator((self.size, self.size), times, dtype=float)
-            inverse = LinearOperator(hessian.shape, precondition, dtype=float)
-            # A rough step will do far from the minimum.
-            tolerance = np.clip(abs(right).max() / len(self.labels), 1e-9, 0.1)
-            step, unfinished = cg(hessian, right, rtol=tolerance, maxiter=most_steps, M=inverse)
-            if unfinished and is_dense:
-                raise np.linalg.LinAlgError
-            return step
-
-        return _newton.newton_step(self.gradient, self.hessian_times, solve)
-
-
-@dataclass
-class _StandardErrors:
-    """What it takes to find them when they are first asked for."""
-
-    source: Floats | _LargeObjective  # the Hessian, or the objective where none was formed
-    basis: Floats | None  # the matrix that made the design from (1, z), unless it is the identity
-    frame: Frame
+    may_rotate = False  # if so, it gives up as soon as correlated features slow it down
 
     @cached_property
-    def root(self) -> Floats:
-        """A square root of the inverse Hessian."""
-        if isinstance(hessian := self.source, _LargeObjective):
-            penalty = hessian.penalty_hessian  # first, since it checks the memory
-            hessian = penalty + loss_hessian(hessian.design, hessian.chances, hessian.w)
-        return linalg.solve_triangular(linalg.cholesky(hessian), np.eye(len(hessian)))
+    def quick_design(self) -> Any:
+        return self.design.astype("f4") if self.is_dense else self.design
 
-    def table(self, reporting: Floats) -> Floats:
-        """A row for each of these sums of the classes: the intercept's, and then the slopes'."""
-        root, (anchor, offset, unit) = self.root, self.frame
-        spread = np.tensordot(reporting, root.reshape(reporting.shape[1], -1, len(root)), 1)
-        spread = spread if self.basis is None else self.basis.T @ spread
-        spread[:, 0] -= (anchor + offset) / unit @ spread[:, 1:]
-        errors = np.linalg.norm(spread, axis=2) / np.append(1, unit)
-        if self.basis is not None:
-            errors[:, undetermined(self.basis[1:, 1:], self.frame)] = np.inf
-        return errors
+    def penalty_gradient(self, flat: Floats) -> Floats:
+        rows = flat.reshape(self.shape)
+        centred = rows if self.classes == 2 else rows - rows.sum(axis=0) / self.classes
+        return (centred * self.ridge).ravel()
 
+    def __call__(self, flat: Floats) -> float:
+        self.last_scores = self.scores(flat)
+        losses, self.chances = log_loss(self.last_scores, self.y)
+        pull = self.penalty_gradient(flat)
+        self.gradient = loss_gradient(self.design, self.y, self.chances, self.w).ravel() + pull
+        self.value = float(self.w @ losses + flat @ pull / 2)
+        return self.value
 
-Solution = tuple[Floats, Frame, _StandardErrors | None]  # the coefficients are in the frame
+    def shows_separation(self) -> bool:
+        """One class's score may also part it from the rest, long before the steps show that."""
+        scores = self.last_scores - self.last_scores.mean(axis=0)
+        own, others = np.where(self.y, scores, np.inf), np.where(self.y, -np.inf, scores)
+        return (own.min(axis=1) > others.max(axis=1) + 1e-6).any() or super().shows_separation()
 
+    def hessian_product(self) -> LinearOperator:
+        design, n = self.quick_design, len(self.labels)
+        chances = (self.chances + LEAST_CHANCE).astype(design.dtype)
+        weighted = chances[1:] * self.w.astype(design.dtype)
+        moves, likeliest = np.empty_like(chances), chances.argmax(axis=0) * n + np.arange(n)
 
-def _standardised(x: Any) -> tuple[Any, Frame]:
-    if sparse.issparse(x):
-        return (design := SparseDesign(x)), design.frame
-    z, frame = standardise(x)
-    return np.vstack([np.ones(len(x)), z]), frame
+        def times(flat: Floats) -> Floats:
+            moves[0], moves.T[:, 1:] = 0, design.T @ flat.reshape(self.shape).T.astype(design.dtype)
+            moves[:] -= moves.take(likeliest)  # so that nothing cancels as a chance nears 1
+            moves[1:] -= np.einsum("ji,ji->i", chances, moves)
+            moves[1:] *= weighted
+            return (design @ moves[1:].T).T.ravel() + self.penalty_gradient(flat)
 
+        return LinearOperator((self.size, self.size), times, dtype=float)
 
-def refitter(x: Any, labels: Integers, unit: float) -> _penalty.Fit:
-    """A quick fit to one design under many penalties and weights, whose mean is about `unit`."""
-    (design, frame), classes = _standardised(x), int(labels.max()) + 1
+    def preconditioner(self) -> LinearOperator:
+        """The inverse Hessian, were the features uncorrelated about a centre for each class."""
+        design, chances = self.quick_design, self.chances[int(self.classes == 2) :]
+        curvature = ((chances * (1 - chances) + LEAST_CHANCE) * self.w).astype(design.dtype)
+        sums = (design @ curvature.T).T.astype(float)
+        centres, diagonal = sums[:, 1:] / sums[:, :1], sums[:, :1] + self.ridge
 
-    def fit(penalty: Floats, weights: Floats, start: Floats | None) -> tuple[Floats, Floats]:
-        terms = (
-            design,
-            labels,
-            classes,
-            np.append(0, penalty / unit / frame.unit**2),
-            weights / unit,
-        )
-        large, rows = _LargeObjective(*terms), None
-        start = np.zeros(large.size) if start is None else start
-        if sparse.issparse(x) or large.size > _costs.MOST_REFITTED_UNKNOWNS:
-            with contextlib.suppress(np.linalg.LinAlgError):
-                rows = large.minimise(start, roughly=True)
-        rows = _Objective(*terms).minimise(start, roughly=True) if rows is None else rows
-        return rows, log_loss(large.scores(rows), large.y)[0]
+        def times(flat: Floats) -> Floats:  # class 0 takes part, or it would be the hardest to move
+            rows = flat.reshape(self.shape)
+            rows = np.concatenate([-rows.sum(axis=0, keepdims=True), rows])
+            rows[:, 1:] -= centres * rows[:, :1]
+            rows /= diagonal
+            rows[:, 0] -= (centres * rows[:, 1:]).sum(axis=1)
+            return (rows[1:] - rows[0]).ravel()
 
-    return fit
+        return LinearOperator((self.size, self.size), times, dtype=float)
 
-
-def fit_iteratively(
-    x: Any, labels: Integers, penalty: Floats, w: Floats | float
-) -> Solution | None:
-    """None without a penalty, or if x is so ill-conditioned that forming the Hessian is faster."""
-    if not penalty.any():
-        return None
-    (design, frame), classes = _standardised(x), int(labels.max()) + 1
-    objective = _LargeObjective(design, labels, classes, np.append(0, penalty / frame.unit**2), w)
-    try:
-        rows = objective.minimise(np.zeros(objective.size))
-    except np.linalg.LinAlgError:
-        return None
-    errors = None if sparse.issparse(x) else _StandardErrors(objective, None, frame)
-    return rows, frame, errors
-
-
-def fit_directly(
-    x: Floats, precision: Any, labels: Integers, penalty: Floats, w: Floats | float
-) -> Solution:
-    classes = int(labels.max()) + 1
-    (n, d), basis = x.shape, None
-    _checks.fits_in_memory(6 * (classes * d) ** 2, f"the Hessian of {classes * d:,} coefficients")
-    z, frame = standardise(x)
-    # An outlier drags the mean away from the other points, so measure from a typical one.
-    design, ridge = np.empty((d + 1, n)), np.append(0, penalty / frame.unit**2)
-    design[0] = 1
-    np.subtract(x.T, frame.anchor[:, None], out=design[1:])
-    design[1:] /= frame.unit[:, None]
-    # Unless the penalty holds them, nearly collinear columns give way to uncorrelated ones.
-    if ridge[1:].min() < 1e-8 * n:
-        whiten = whitening(x, z, frame, precision)
-        if len(whiten) < d or abs(whiten).max() > 30:
-            if penalty.any() and len(whiten):  # principal axes in its own units keep it diagonal
-                unit = frame.unit / np.sqrt(penalty / penalty.max())
-                _, lengths, axes = np.linalg.svd(whiten @ z @ z.T / n * unit, False)
-                whiten = axes * unit / lengths[:, None]
-            basis = linalg.block_diag(1, whiten)
-            design, ridge = basis @ design, basis**2 @ ridge
-    objective = _Objective(design, labels, classes, ridge, w)
-    if (start := _start_without_outliers(objective)) is not None:
-        rows = objective.minimise(start, must_exist=True)
-    else:
-        rows = objective.minimise(_head_start(objective))
-    frame = frame._replace(offset=np.zeros(d))
-    errors = _StandardErrors(objective.hessian, basis, frame)
-    return rows if basis is None else rows @ basis, frame, errors
-
-
-def _start_without_outliers(objective: _Objective) -> Floats | None:
-    """A fit with far points shrunk, if there are any. It raises if the classes are separable.
-
-    A far point's log odds keep growing long after the others have settled, as under separation.
-    But scaling a point's column of the design changes no sign, and so not whether they separate.
-    """
-    some = abs(objective.design[1:, :: len(objective.labels) // CROWD_SAMPLE + 1])
-    if not np.count_nonzero(some[some < CROWDED]):
-        return None
-    scaled, typical, _ = shrink_outliers(objective.design[1:].T)
-    if typical.min() > 100 * CROWDED:
-        return None
-    zeros = np.zeros(objective.size)
-    ridge = objective.ridge / typical**2
-    shrunk = _Objective(scaled, objective.labels, objective.classes, ridge, objective.w)
-    return min(zeros, (shrunk.minimise(zeros) / typical).ravel(), key=objective)
-
-
-def _head_start(objective: _Objective) -> Floats:
-    """On large data, start from a lightly penalised fit to some of the points."""
-    classes, stride, zeros = objective.classes, _costs.HEAD_START_STRIDE, np.zeros(objective.size)
-    labels = objective.labels[::stride].copy()
-    least = _costs.HEAD_START_POINTS * classes * len(objective.ridge) ** 0.5
-    rarest = np.bincount(labels, minlength=classes).min()
-    if len(objective.labels) < least or rarest < _costs.HEAD_START_CLASS or np.ndim(objective.w):
-        return zeros
-    design, ridge = objective.design[:, ::stride].copy(), objective.ridge / stride + 1
-    return _Objective(design, labels, classes, ridge, 1.0).minimise(zeros)
-
-
-def one_column_separates(x: Any, labels: Integers) -> bool:
-    """Whether some sparse column of one sign is 0 throughout a class, as a rare word is."""
-    y = _one_hot(labels, labels.max() + 1)
-    above, below = (y @ side > 0 for side in (x > 0, x < 0))
-    one_sign = above.any(axis=0) != below.any(axis=0)
-    return bool((one_sign & ~(above | below).all(axis=0)).any())
+    def step_at(self, flat: Floats) -> _newton.Step:
+        inverse, gradient = self.preconditioner(), self.gradient
+        error = np.sqrt(abs(gradient @ inverse.matvec(gradient)) / self.value) + 1e-100
+        # A rough step will do far from the minimum, and so it will if little is left to gain.
+        tolerance = min(max(error**0.5, ACCURACY / error), 0.3)
+        most = max(self.size // 2, LEAST_CG_STEPS) if self.is_dense else _costs.MOST_CG_STEPS
+        if self.may_rotate and error > 0.01:
+            most = ROUGH_CG_STEPS + min(self.design.shape) ** 2 // ROTATION_ENTRIES
+        hessian, right = self.hessian_product(), -gradient / error  # in range of single precision
+        step, unfinished = cg(hessian, right, rtol=tolerance, maxiter=most, M=inverse)
+        if unfinished and self.is_dense:
+            raise np.linalg.LinAlgError
+        self.is_precise = error**1.5 <= ACCURACY
+        return step * error, abs(float(gradient @ step)) * error

@@ -9,22 +9,13 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from mlstat import _checks, _columns, _costs
+from mlstat import _checks
 from mlstat._checks import Floats, Integers
 from mlstat.estimators import _base, _penalty
 from mlstat.estimators._classifier import ScoredClassifier, check_costs
-from mlstat.estimators._design import (
-    stays_sparse,
-)
-from mlstat.estimators._logistic import (
-    SEPARATION,
-    fit_directly,
-    fit_iteratively,
-    one_column_separates,
-    refitter,
-    reporting_matrix,
-    with_class_0,
-)
+from mlstat.estimators._design import stays_sparse
+from mlstat.estimators._logistic import reporting_matrix, with_class_0
+from mlstat.estimators._logistic_fit import solve
 from mlstat.estimators._summary import Summary, coefficient_names, summarise
 
 
@@ -79,21 +70,12 @@ class LogisticRegression(ScoredClassifier):
             raise ValueError("y has only one class, and logistic regression needs two or more")
         check_costs(self, classes)
         _checks.fits_in_memory(6 * len(classes) * (n + d), f"a fit of {len(classes):,} classes")
-        is_large = stays_sparse(x, len(classes) - 1)
-        is_large |= (len(classes) - 1) * d > _costs.MOST_DENSE_UNKNOWNS
-        if is_sparse and not is_large:
+        if is_sparse and not stays_sparse(x, len(classes) - 1):
             points = _checks.points(points)
+        weights = np.ones(n) if weights is None else weights
         # With weights of mean 1, the solver's tolerances need no change.
-        unit = 1.0 if weights is None else weights.mean()
-        w = 1.0 if weights is None else weights / unit
-        chosen = self._penalty(points, labels, np.ones(n) if weights is None else weights, unit)
-        penalty = np.broadcast_to(chosen / unit, d)
-        if sparse.issparse(points) and not penalty.any() and one_column_separates(points, labels):
-            raise ValueError(SEPARATION)
-        solution = fit_iteratively(points, labels, penalty, w) if is_large else None
-        if solution is None:
-            dense = _checks.points(points) if sparse.issparse(points) else points
-            solution = fit_directly(dense, _columns.precisions(x, dense), labels, penalty, w)
+        chosen, unit = self._penalty(points, labels, weights), weights.mean()
+        solution = solve(points, x, labels, np.full(d, chosen / unit), weights / unit)
         self._record_columns(x, points)
         rows, self._frame, self._errors = solution
         self.penalty_, self._weight, self._rows = chosen, unit, n * unit
@@ -102,10 +84,10 @@ class LogisticRegression(ScoredClassifier):
         self.intercept_, self.coef_ = self._frame.in_data_units(reported[:, 0], reported[:, 1:])
         return self
 
-    def _penalty(self, x: Any, labels: Integers, weights: Floats, unit: float) -> Floats | float:
+    def _penalty(self, x: Any, labels: Integers, weights: Floats) -> Floats | float:
         if isinstance(self.penalty, str):
             _checks.one_of(self.penalty, ["auto"], "penalty")
-            return _penalty.cross_validated(x, labels, weights, refitter(x, labels, unit))
+            return _penalty.cross_validated(x, labels, weights)
         if np.ndim(self.penalty) == 0:
             return _checks.number(self.penalty, "penalty", 0)
         return _checks.per_column(self.penalty, x.shape[1], "penalty")

@@ -1,6 +1,5 @@
 """Choose the penalty of a logistic regression by cross-validation."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,20 +7,18 @@ from scipy import sparse
 
 from mlstat._checks import LARGEST_COUNT, Floats, Integers
 from mlstat._progress import progress
+from mlstat.estimators._logistic_fit import refitter
 
 FOLDS = 5
 STEP = 10**0.5  # between penalties
 LEAST_PENALTY = 1e-5  # with so little, the fit has long stopped moving, or the classes separate
 PATIENCE = 2  # penalties in a row that may fail to improve on the best
 FEW_ROWS = 25  # distinct ones; a fold of so few is nothing like the rest
+MANY_ROWS = 1000  # COST: with so many, folds are alike, and one predicts how the next will move
 SHARED_WEIGHT = 0.1  # x is discrete if more than this lies on values that occur in several classes
 
-# From a penalty for each column, the training weights and a start, to the coefficients and the
-# log loss of every point.
-Fit = Callable[[Floats, Floats, Floats | None], tuple[Floats, Floats]]
 
-
-def cross_validated(x: Any, labels: Integers, w: Floats, fit: Fit) -> Floats:
+def cross_validated(x: Any, labels: Integers, w: Floats) -> Floats:
     """The penalty of each column: λ times its squared standard deviation, or its squared range.
 
     Either makes the fit free of the units. The range suits rare words and pixels, which a standard
@@ -29,19 +26,26 @@ def cross_validated(x: Any, labels: Integers, w: Floats, fit: Fit) -> Floats:
     """
     scales = _scales(x, w)
     folds = _folds(x, labels, w, scales[1])
+    splits = [(w * (1 - share), np.flatnonzero(share), (w * share)[share > 0]) for share in folds]
     strengths = w.sum() / STEP ** np.arange(np.log(max(w.sum() / LEAST_PENALTY, 2)) / np.log(STEP))
     found: list[tuple[float, Floats]] = []
     with progress("choosing the penalty", 2 * len(strengths)) as advance:
         for scale in scales:
-            starts: list[Floats | None] = [None] * FOLDS
-            losses: list[float] = []
+            fit, losses = refitter(x, labels, w.mean(), scale), []
+            fits: list[Any] = [0.0] * FOLDS
+            move: Any = (
+                0.0  # from one penalty to the next, each fold moves much as the last one did
+            )
             for strength in strengths:
-                held_out, penalty = 0.0, strength * scale**2
-                for k, share in enumerate(folds):
-                    starts[k], loss = fit(penalty, w * (1 - share), starts[k])
-                    held_out += (w * share * loss).sum()
+                held_out = 0.0
+                for k, (training, rows, weights) in enumerate(splits):
+                    coefficients, loss = fit(strength, training, fits[k] + move, rows)
+                    if len(w) >= MANY_ROWS:  # the first fits moved all the way from 0
+                        move = coefficients - fits[k] if losses or k < FOLDS - 1 else 0.0
+                    fits[k] = coefficients
+                    held_out += weights @ loss
                 losses.append(held_out)
-                found.append((held_out, penalty))
+                found.append((held_out, strength * scale**2))
                 advance()
                 if len(losses) - np.argmin(losses) > PATIENCE:
                     break
@@ -69,16 +73,17 @@ def _folds(x: Any, labels: Integers, w: Floats, scale: Floats) -> Floats:
     """
     mixture = np.random.RandomState(0).random(len(scale)) / scale
     keys = x @ mixture if sparse.issparse(x) else np.einsum("ij,j->i", x, mixture)
-    distinct, rank = np.unique(np.column_stack([labels, keys]), axis=0, return_inverse=True)
-    totals = np.bincount(rank.ravel(), w)
+    values, value = np.unique(keys, return_inverse=True)
+    distinct, rank = np.unique(labels * len(values) + value, return_inverse=True)
+    (label_of, value_of), totals = np.divmod(distinct, len(values)), np.bincount(rank, w)
     shares = np.eye(FOLDS)[np.arange(len(distinct)) % FOLDS]
-    _, value, classes = np.unique(distinct[:, 1], return_inverse=True, return_counts=True)
-    if len(distinct) <= FEW_ROWS or totals[classes[value] > 1].sum() > SHARED_WEIGHT * w.sum():
+    is_shared = np.bincount(value_of)[value_of] > 1
+    if len(distinct) <= FEW_ROWS or totals[is_shared].sum() > SHARED_WEIGHT * w.sum():
         copies = totals.round().clip(max=LARGEST_COUNT).astype(np.int64)
         many = copies > 1
         dealt = np.random.default_rng(0).multinomial(copies[many], np.full(FOLDS, 1 / FOLDS))
         shares[many] = dealt / copies[many, None]
     for label in range(labels.max() + 1):  # every fit must see every class
-        own = distinct[:, 0] == label
+        own = label_of == label
         shares[own] *= shares[own].min(axis=0) < 1
-    return shares[rank.ravel()].T
+    return shares[rank].T

@@ -1,7 +1,9 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import linalg, optimize, special
-from sklearn import linear_model
+from sklearn import datasets, linear_model
 
 from mlstat.estimators import LogisticRegression
 from mlstat.simulations import GaussianClasses
@@ -236,3 +238,91 @@ def test_a_wide_table_whose_columns_differ_in_units_reaches_its_minimum():
     model = LogisticRegression(penalty=1).fit(x, y)
     pull = (y - model.predict_proba(x)[:, 1]) @ x
     np.testing.assert_allclose(pull, model.coef_[0], atol=1e-5 * abs(model.coef_).max())
+
+
+def softmax_sample(n, d, classes, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(n, d))
+    scores = x @ rng.normal(size=(d, classes)) / d**0.5
+    return x, np.argmax(scores + rng.gumbel(size=(n, classes)), axis=1)
+
+
+def newton_peer(x, y, penalty, weights=None):
+    peer = linear_model.LogisticRegression(C=1 / penalty if penalty else np.inf, tol=1e-13)
+    return peer.set_params(solver="newton-cholesky").fit(x, y, weights)
+
+
+@pytest.mark.parametrize("penalty", [0, 2])
+@pytest.mark.parametrize(("n", "d", "classes"), [(30_000, 3, 3), (2000, 70, 2), (2000, 5, 20)])
+def test_large_weighted_fits_agree_with_scikit_learn(n, d, classes, penalty):
+    x, y = softmax_sample(n, d, classes)
+    weights = np.random.default_rng(1).exponential(size=n)
+    model = LogisticRegression(penalty).fit(x, y, weights)
+    np.testing.assert_allclose(model.coef_, newton_peer(x, y, penalty, weights).coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize("penalty", [0.2, 10])
+def test_correlated_and_blank_pixels_reach_the_minimum(penalty):
+    x, y = datasets.load_digits(n_class=5, return_X_y=True)
+    model = LogisticRegression(penalty).fit(x, y)
+    np.testing.assert_allclose(model.coef_, newton_peer(x, y, penalty).coef_, atol=1e-7)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("flaw", ["none", "copies", "low rank", "units", "timestamps"])
+def test_a_wide_table_has_slopes_that_balance_its_residuals(flaw, classes):
+    rng = np.random.default_rng(1)
+    x, y = softmax_sample(40, 400, classes)
+    x = {
+        "none": x,
+        "copies": x[np.arange(40) // 2],
+        "low rank": 30 * x[:, :3] @ rng.normal(size=(3, 400)),
+        "units": x * 10 ** rng.uniform(-3, 3, 400),
+        "timestamps": np.column_stack([TIMESTAMP + 1e6 * x[:, 0], x[:, 1:]]),
+    }[flaw]
+    penalty = rng.uniform(0.5, 2, 400)
+    model = LogisticRegression(penalty).fit(x, y)
+    residuals = ((y[:, None] == model.classes_) - model.predict_proba(x))[:, int(classes == 2) :]
+    pull = residuals.T @ (x - x.mean(axis=0))
+    np.testing.assert_allclose(residuals.sum(axis=0), 0, atol=1e-8)
+    np.testing.assert_allclose((pull - penalty * model.coef_) / x.std(axis=0), 0, atol=1e-8)
+
+
+@pytest.mark.parametrize("cause", ["wide", "rare level", "hidden level", "far class"])
+def test_separation_is_found_among_many_coefficients(cause):
+    x, y = softmax_sample(*((50, 3000, 2) if cause == "wide" else (2000, 8, 12)))
+    if "level" in cause:
+        x[:, 0] = (y == 3) * (np.arange(2000) < 100) + (cause == "hidden level") * x[:, 1]
+    x[y == 5, 2] += 20 * (cause == "far class")
+    with pytest.raises(ValueError, match="separable"):
+        LogisticRegression().fit(x, y)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_one_hot_code_whose_levels_hold_every_class_gives_their_shares(seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(1, 9, (8, 10))
+    level, y = np.divmod(rng.permutation(np.arange(80).repeat(counts.ravel())), 10)
+    found = LogisticRegression().fit(np.eye(8)[level], y).predict_proba(np.eye(8))
+    np.testing.assert_allclose(found, counts / counts.sum(axis=1, keepdims=True), rtol=1e-8)
+
+
+def test_a_stored_model_keeps_its_standard_errors_without_the_data():
+    x, y = softmax_sample(3000, 80, 2)
+    stored = pickle.dumps(LogisticRegression(1).fit(x, y))
+    model = pickle.loads(stored)
+    assert len(stored) < x.nbytes / 10
+    expected = plain_standard_errors(model, x)[:, 1:]
+    np.testing.assert_allclose(model.coef_standard_error_, expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize(("n", "d", "classes"), [(100, 600, 2), (1200, 30, 8)])
+def test_the_automatic_penalty_on_a_large_table_predicts_as_well_as_the_best(n, d, classes):
+    x, y = softmax_sample(n + 2000, d, classes)
+    x[:, :10] += y[:, None] / classes
+
+    def loss(model):
+        return -model.fit(x[:n], y[:n]).predict_log_proba(x[n:])[np.arange(2000), y[n:]].mean()
+
+    best = min(loss(linear_model.LogisticRegression(C=c)) for c in np.logspace(-4, 1, 6))
+    assert loss(LogisticRegression("auto")) < best + 0.03
