@@ -106,7 +106,7 @@ class Objective:
             for part in (slice(start, start + BLOCK) for start in starts):
                 design, y, w = self.design[:, part], self.y[:, part].copy(), self.w[part]
                 losses, chances = loss(with_class_0(flat.reshape(self.shape) @ design), y)
-                self.value += w @ losses
+                self.value += float(w @ losses)
                 self.gradient += loss_gradient(design, y, chances, w).ravel()
                 self.hessian += loss_hessian(design, chances, w)
                 advance()

@@ -16,8 +16,9 @@ from mlstat._progress import waiting_for
 from mlstat.estimators import _design, _logistic
 from mlstat.estimators._design import Frame
 from mlstat.estimators._logistic import LargeObjective, Objective
+from mlstat.families._summaries import typical_point
 
-ANCHOR_ENTRIES = 5000  # the rows whose median is the anchor have about this many, or else are 5
+ANCHOR_ENTRIES = 5000  # COST: the anchor is sought among rows with about this many, or else 5 rows
 CROWDED = 1e-4  # of a standard deviation; most of a column so near its median suggests an outlier
 CROWD_SAMPLE = 50_000  # about the most entries that are examined for that, or else 50 rows
 # The least ridge for each point that holds collinear columns: in exact steps, and in inexact ones.
@@ -135,12 +136,12 @@ def _is_wide(x: Any) -> bool:
 def _standardised(x: Any, unit: Floats | None = None) -> tuple[Any, Frame]:
     """The design (1, z) and its frame. In a given `unit`, z is measured from a typical point."""
     if sparse.issparse(x):
-        return (design := _design.SparseDesign(x)), design.frame
+        return (implicit := _design.SparseDesign(x)), implicit.frame
     n, d = x.shape
-    some = np.sort(x[:: n // max(ANCHOR_ENTRIES // d, 5) + 1], axis=0)
+    anchor = typical_point(x[:: n // max(ANCHOR_ENTRIES // d, 5) + 1])
     # Many columns are slow to transpose, and BLAS does not need that.
     design = np.empty((d + 1, n), order="F" if d >= _logistic.LARGE_UNKNOWNS else "C")
-    design[0], anchor, offset = 1, some[len(some) // 2], np.zeros(d)
+    design[0], offset = 1, np.zeros(d)
     z = np.subtract(x.T, anchor[:, None], out=design[1:])
     if unit is None:
         offset = z.sum(axis=1) / n

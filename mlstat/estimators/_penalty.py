@@ -31,7 +31,8 @@ def cross_validated(x: Any, labels: Integers, w: Floats) -> Floats:
     found: list[tuple[float, Floats]] = []
     with progress("choosing the penalty", 2 * len(strengths)) as advance:
         for scale in scales:
-            fit, losses = refitter(x, labels, w.mean(), scale), []
+            fit = refitter(x, labels, w.mean(), scale)
+            losses: list[float] = []
             fits: list[Any] = [0.0] * FOLDS
             move: Any = (
                 0.0  # from one penalty to the next, each fold moves much as the last one did
