@@ -101,11 +101,8 @@ def least_pinball(design: Floats, y: Floats, tau: float) -> Floats:
     tortoise", Statistical Science 12 (1997).
     """
     p, n = design.shape
-    size, coefficients = (
-        int(1.5 * (p * n * n) ** (1 / 3)) + _costs.LEAST_PROGRAM_SAMPLE,
-        np.zeros(p),
-    )
-    coefficients[0] = np.quantile(y, tau)
+    size = int(1.5 * (p * n * n) ** (1 / 3)) + _costs.LEAST_PROGRAM_SAMPLE
+    coefficients = np.append(np.quantile(y, tau), np.zeros(p - 1))
     if 4 * size < n:
         some = np.sort(np.random.default_rng(0).choice(n, size, replace=False))
         coefficients = least_pinball(design[:, some], y[some], tau)

@@ -379,6 +379,9 @@ class Beta(Dirichlet):
     def _is_possible(self, data: Floats) -> NDArray[np.bool_]:
         return (data > 0) & (data < 1)
 
+    def _total(self, data: Floats) -> Floats:
+        return np.array([np.log(data).sum(), np.log1p(-data).sum()])
+
     def parameters(self, theta: Any) -> dict[str, Any]:
         return dict(zip("ab", self._parameter(theta, "theta"), strict=True))
 

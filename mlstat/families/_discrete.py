@@ -198,7 +198,7 @@ class Multinomial(Family):
         return row_sums(self._shaped(x))
 
     def _total(self, data: Floats) -> Floats:
-        return np.einsum("ij->j", data)
+        return np.ones(len(data)) @ data
 
     def log_partition(self, theta: Any) -> Any:
         return logsumexp(self._thetas(theta), axis=-1)
