@@ -94,7 +94,7 @@ def credible_interval() -> Contest:
 
 
 def penalised_mode() -> Contest:
-    """Newton's method, which a reader's own family also gets."""
+    """Both penalties, on the logits of a categorical family."""
     x = np.random.default_rng(2027).integers(100, size=100_000)
     return Contest(lambda: families.Categorical(100).posterior_mode(x, l1=1, l2=1).mean, {})
 
