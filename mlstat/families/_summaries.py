@@ -70,10 +70,9 @@ def one_pass(
 
 def inverse_root(matrix: Floats) -> Floats | None:
     """The lower triangular W with Wᵀ W = matrix⁻¹, or None if Cholesky's method breaks down."""
+    is_long = len(matrix) ** 3 > _costs.LONG_DECOMPOSITION
     try:
-        root = waiting_for(
-            lambda: np.linalg.cholesky(matrix), len(matrix) ** 3 > _costs.LONG_DECOMPOSITION
-        )
+        root = np.asarray(waiting_for(lambda: np.linalg.cholesky(matrix), is_long), np.float64)
     except np.linalg.LinAlgError:
         return None
     _invert(root)
