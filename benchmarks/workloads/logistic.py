@@ -136,7 +136,7 @@ WORKLOADS = [
     _workload(
         "5,000 by 20, 100 classes",
         "rows",
-        lambda k: _fit(_normal(5000 * k, 20, 100), BOTH if k == 1 else ["lbfgs"]),
+        lambda k: _fit(_normal(5000 * k, 20, 100), BOTH * (k == 1)),
     ),
     _workload("10,000 by 200", "rows", lambda k: _fit(_normal(10_000 * k, 200, 2), ["lbfgs"])),
     _workload(

@@ -128,7 +128,7 @@ class Objective:
             if may_separate and self.shows_separation():
                 raise ValueError(SEPARATION)
             if roughly or decrement >= 1e-11 * n:
-                return roughly and decrement < 1e-4 * n
+                return roughly and decrement < max(1e-4 * n, self.is_large * self.value / 100)
             # Near a true minimum no score moves much. On the way to infinity, the little that is
             # still gained comes from log odds that keep moving by about 1 at every step.
             moves = step.reshape(self.shape) @ self.design
