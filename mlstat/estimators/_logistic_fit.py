@@ -184,12 +184,12 @@ def _rotated(z: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
     if not _is_wide(z.T):
         axes = waiting_for(lambda: np.linalg.eigh(np.atleast_2d(np.cov(z)))[1], is_long)
         return z.T @ axes, lambda slopes: slopes @ axes.T
-    products = waiting_for(lambda: z.T @ z, is_long)
-    largest = products.diagonal().max()
-    factor, failed = dpotrf(products + 1e-13 * largest * np.eye(len(products)))
-    # Inner products lose the short directions, which matters unless the penalty hides them too.
-    if not failed and largest < 1e5 * max(1, factor.diagonal().min() ** 2):
-        return factor.T, lambda slopes: (z @ linalg.solve_triangular(factor, slopes.T)).T
+    largest = (products := waiting_for(lambda: z.T @ z, is_long)).diagonal().max()
+    with contextlib.suppress(np.linalg.LinAlgError):  # SciPy's threads would fight NumPy's here
+        factor = np.linalg.cholesky(products + 1e-13 * largest * np.eye(len(products)))
+        # Inner products lose the short directions, which matters unless the penalty hides them too.
+        if largest < 1e5 * max(1, factor.diagonal().min() ** 2):
+            return factor, lambda slopes: (z @ np.linalg.solve(factor.T, slopes.T)).T
     order = np.argsort(-abs(z).max(axis=1))  # so that large columns do not drown the small
     q, r, points = waiting_for(lambda: linalg.qr(z[order], mode="economic", pivoting=True), is_long)
     rank = max(np.count_nonzero(abs(r.diagonal()) > 1e-8), 1)
