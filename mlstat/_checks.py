@@ -108,17 +108,17 @@ def table(
     is_plain = type(values) is np.ndarray and values.dtype == np.float64 and values.flags.carray
     if is_plain and values.ndim in (1, 2):
         array = as_rows(values.copy() if fresh else values, dimension or 1)
-        columns = [Column()] * array.shape[1]
+        columns = [_columns.PLAIN] * array.shape[1]
     else:
         array, columns = _columns.read(values, name, dimension)
     _in_range(array, name, values)
     if dimension is None:
         refuse_empty(array, name)
-        _refuse_tiny_ranges(array, name, values)
+        refuse_tiny_ranges(array, name, values)
     return array, columns
 
 
-def _refuse_tiny_ranges(array: Floats, name: str, given: Any) -> None:
+def refuse_tiny_ranges(array: Floats, name: str, given: Any) -> None:
     # Floats can be so close together only near zero, so the first rows clear most columns.
     near_zero = abs(array[:32]).max(axis=0) * _columns.EPSILON < 4 / LARGEST
     if not near_zero.any():

@@ -31,6 +31,9 @@ class Column(NamedTuple):
     precision: float = EPSILON  # relative; 0 for integers, which are exact
 
 
+PLAIN = Column()
+
+
 class NotNumbersError(ValueError, TypeError):
     """scikit-learn expects a TypeError for an entry of the wrong type."""
 
@@ -116,7 +119,7 @@ def _read_numbers(
 def described(x: Any, width: int) -> list[Column]:
     """What each column of valid input was before it became floats."""
     if type(x) is np.ndarray and x.dtype == np.float64:
-        return [Column()] * width
+        return [PLAIN] * width
     if hasattr(x, "toarray"):
         x = np.zeros(width, x.dtype)
     elif isinstance(x, np.ndarray) and x.ndim:
@@ -162,6 +165,8 @@ def same_kinds(
     known: list[Column], query: NDArray[np.float64], given: list[Column], name: str
 ) -> None:
     """Refuse dates for durations, and the like. Plain numbers may stand for days."""
+    if known == given:
+        return
     for j, (ours, theirs) in enumerate(zip(known, given, strict=False)):
         if theirs.kind == ours.kind:
             continue

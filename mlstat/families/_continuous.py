@@ -136,7 +136,7 @@ class Gaussian(Family):
     def summarize(self, x: ArrayLike) -> Moments:
         # The count, mean and scatter do not cancel, as the sums of x and x² would.
         rows = self._shaped(x).reshape(-1, self.dimension)
-        _checks._refuse_tiny_ranges(rows, "x", x)
+        _checks.refuse_tiny_ranges(rows, "x", x)
         return Moments.of(rows, labels=self._labels(x))
 
     def _is_own(self, summary: Totals | Moments) -> bool:
