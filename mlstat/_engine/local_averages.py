@@ -17,7 +17,7 @@ from mlstat._engine.kd_tree import bounding_box, near_box, tree_order
 from mlstat._engine.kernel_sums import KernelSums
 from mlstat._engine.local_fit import CSR, local_constant, local_linear
 from mlstat._engine.neighbors import NeighborSearch
-from mlstat._engine.threads import in_blocks, in_parallel
+from mlstat._engine.threads import _this_thread, in_blocks, in_parallel
 from mlstat._memory import cached_property
 
 # A covariance from moments cancels far from the origin, and where the weighted points hardly
@@ -119,6 +119,8 @@ class Averages(ABC):
         """An order for the queries, and the task's result for each block of that order."""
         order, length, weight_work, batch = self._plan(query)
         work, longest = (length + _costs.ROW_OVERHEAD) * weight_work, _costs.NUMPY_BLOCK / length
+        if getattr(_this_thread, "turn", None):  # then each block is one more fight for the GIL
+            batch = len(query)
         limits = int(longest), max(batch, int(_costs.ROW_BLOCK_WORK / work))
         return order, in_blocks(lambda block: task(order[block]), len(query), work, *limits)
 

@@ -72,8 +72,8 @@ class Screen:
         self.counts, self._points, self._stretch = counts[self.order], points, stretch
         self._leaves = leaves = Leaves(
             firsts,
-            boxes=np.empty((count, d, 2)),
-            means=np.empty((count, d)),
+            boxes=np.tile([np.inf, -np.inf], (count, d, 1)),
+            means=np.zeros((count, d)),
             units=np.empty(count),
             varying=np.zeros((count, d), np.intp),
             widths=np.zeros(count, np.intp),
@@ -139,28 +139,34 @@ def _pack(
 ) -> None:
     """Fill in the leaves from `first` to `last`."""
     firsts, boxes, means, units, varying, widths, panels, squares, gamma = leaves
-    d, sixteen = len(stretch), np.uint64(LANES)
     for leaf in range(np.uint64(first), np.uint64(last)):
-        start, unit = firsts[leaf] * LANES, 1e-100
-        lanes = range(np.uint64(start), np.uint64(start + sizes[leaf]))
-        for j in range(d):
-            low, high, total = np.inf, -np.inf, 0.0
-            for i in lanes:
+        start, size, unit, d = np.uint64(firsts[leaf] * LANES), sizes[leaf], 1e-100, len(stretch)
+        for i in range(start, start + np.uint64(size)):
+            for j in range(d):
                 value = points[np.uint64(order[i]), j]
-                low, high, total = min(low, value), max(high, value), total + value
-            boxes[leaf, j, 0], boxes[leaf, j, 1] = low, high
-            means[leaf, j] = min(max(total / sizes[leaf], low), high)
+                boxes[leaf, j, 0] = min(boxes[leaf, j, 0], value)
+                boxes[leaf, j, 1] = max(boxes[leaf, j, 1], value)
+                means[leaf, j] += value
+        for j in range(d):
+            low, high = boxes[leaf, j, 0], boxes[leaf, j, 1]
+            means[leaf, j] = min(max(means[leaf, j] / size, low), high)
             varying[leaf, widths[leaf]], unit = j, max(unit, (high - low) * stretch[j])
             widths[leaf] += low < high
-        for c in range(widths[leaf]):
-            j = varying[leaf, c]
-            mean, factor, per_unit = means[leaf, j], stretch[j], 1 / unit
+        units[leaf], per_unit = unit, 1 / unit
+        for p in range(np.uint64(firsts[leaf]), np.uint64(firsts[leaf + ONE])):
+            start, lanes, size = (
+                p * np.uint64(LANES),
+                range(np.uint64(min(size, LANES))),
+                size - LANES,
+            )
+            for c in range(widths[leaf]):
+                j = np.uint64(varying[leaf, c])
+                mean, factor = means[leaf, j], stretch[j]
+                for i in lanes:
+                    x = (points[np.uint64(order[start + i]), j] - mean) * factor
+                    panels[p, c, i], squares[start + i] = x * per_unit, squares[start + i] + x * x
             for i in lanes:
-                x = (points[np.uint64(order[i]), j] - mean) * factor
-                panels[i // sixteen, c, i % sixteen], squares[i] = x * per_unit, squares[i] + x * x
-        for i in lanes:
-            panels[i // sixteen, d, i % sixteen] = (gamma - 1) / 2 * squares[i] / (unit * unit)
-        units[leaf] = unit
+                panels[p, d, i] = (gamma - 1) / 2 * squares[start + i] * per_unit * per_unit
 
 
 @reordered

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -21,12 +22,16 @@ from mlstat.simulations._repeat import (
     by_name,
     for_size,
     mean_and_error,
-    run_seeded,
+    run_all,
     sample_sizes,
     table,
 )
 from mlstat.weights import NeighborWeights
 from mlstat.weights._own import is_built_in
+
+POINTS_TOGETHER = 10_000  # COST: in a batch of small training sets, which share their Python
+LEAST_BATCHES = 16  # COST: so that threads and workers share them evenly
+TIED_HALF = 1 / (2 + decisions._TIE)  # the least eta for which `least_cost_decision` gives class 1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -104,23 +109,29 @@ def risk_curve(
     counts, repetitions = sample_sizes(sizes), _checks.whole(repetitions, "repetitions", least=2)
     classifiers = [[_classifier(name, for_size(rules[name], n)) for name in rules] for n in counts]
 
-    def experiment(rng: np.random.Generator) -> Floats:
-        excess = np.empty((len(rules), len(counts)))
-        for i, n in enumerate(counts):
-            x, y = problem.sample(n, rng)
-            test_seed, fit_seed = rng.integers(2**31, size=2).tolist()
-            for j, classifier in enumerate(classifiers[i]):
-                predict = _trained(classifier, x, y, fit_seed)
-                excess[j, i] = problem.excess_risk(predict, test_size, test_seed)
+    test_size = _checks.whole(test_size, "test_size")
+    is_local = all(type(each) is LocalClassifier for row in classifiers for each in row)
+    largest = int(max(counts.max(), test_size))
+    are_small = is_local and largest <= _costs.TAKE_TURNS_POINTS
+    size = min(POINTS_TOGETHER // largest, -(-repetitions // LEAST_BATCHES)) if are_small else 1
+    entropy = _checks.generator(seed).integers(2**32, size=4).astype(np.uint32)
+
+    def experiments(batch: int) -> Floats:
+        indices = range(repetitions)[batch * size : (batch + 1) * size]
+        seeds = (np.random.SeedSequence(entropy, spawn_key=[index]) for index in indices)
+        rngs = list(map(np.random.default_rng, seeds))  # those of `repeat`
+        excess = np.empty((len(rngs), len(rules), len(counts)))
+        with _costs.many_fits():
+            for i, n in enumerate(counts):
+                sets = [
+                    (*problem.sample(n, rng), *rng.integers(2**31, size=2).tolist()) for rng in rngs
+                ]
+                for j, classifier in enumerate(classifiers[i]):
+                    excess[:, j, i] = _excess_risks(problem, classifier, sets, test_size)
         return excess
 
-    is_local = all(type(each) is LocalClassifier for row in classifiers for each in row)
-    take_turns = (
-        is_local
-        and max(counts.max(), _checks.whole(test_size, "test_size")) <= _costs.TAKE_TURNS_POINTS
-    )
-    outcomes = run_seeded(experiment, repetitions, seed, executor, take_turns)
-    means, spread = mean_and_error(np.array(outcomes))
+    outcomes = np.concatenate(run_all(experiments, -(-repetitions // size), executor, are_small))
+    means, spread = mean_and_error(outcomes)
     excess, errors = by_name(rules, means), by_name(rules, spread)
     return RiskCurve(counts, excess, errors, problem.bayes_risk, repetitions)
 
@@ -137,17 +148,49 @@ def _classifier(name: str, rule: Any) -> Any:
     )
 
 
+def _excess_risks(problem: Problem, classifier: Any, sets: list[Any], test_size: int) -> Any:
+    """The excess risk after training on each (x, y, seed of the test, seed of the fit)."""
+    rule = _plain_rule(classifier)
+    is_plain_knn = type(rule) is NeighborWeights and rule.scale is None
+    if len(sets) == 1 or not is_plain_knn:
+        return [
+            problem.excess_risk(_trained(classifier, x, y, fit), test_size, test)
+            for x, y, test, fit in sets
+        ]
+    # One search serves them all, if a further column puts each set out of the others' reach.
+    xs, ys, seeds, _ = zip(*sets, strict=True)
+    queries, weights = zip(*(problem.test_inputs(test_size, seed) for seed in seeds), strict=True)
+    x, query = np.concatenate(xs), np.concatenate(queries)
+    copy.copy(rule)._validate(len(xs[0]))
+    gap = 4 * problem.dimension * max(abs(x).max(), abs(query).max()) or 1.0
+    apart = [
+        np.column_stack([points, gap * np.arange(len(sets)).repeat(len(points) // len(sets))])
+        for points in (x, query)
+    ]
+    labels = _trained(classifier, apart[0], np.concatenate(ys), 0)(apart[1])
+    chances = problem.probabilities(query)
+    losses = np.asfortranarray(chances).max(axis=1) - chances[np.arange(len(query)), labels]
+    return np.sum(weights * losses.reshape(len(sets), -1), axis=1)
+
+
+def _plain_rule(classifier: Any) -> Any:
+    """The built-in rule of a given size that alone makes up the classifier, if there is one."""
+    if type(classifier) is LocalClassifier and classifier.costs is classifier.shrinkage is None:
+        rule: Any = classifier.weights
+        return rule if is_built_in(rule) and rule.size is not None else None
+    return None
+
+
 def _trained(classifier: Any, x: Floats, y: Integers, seed: int) -> Callable[[Floats], Any]:
     if (y == y[0]).all():
         return lambda query: np.full(len(query), y[0])
-    rule: Any = classifier.weights if type(classifier) is LocalClassifier else None
-    if (
-        is_built_in(rule)
-        and rule.size is not None
-        and classifier.costs is classifier.shrinkage is None
-    ):
+    if rule := _plain_rule(classifier):
         # The estimator's checks would take as long as the fit, and on one thread at a time.
-        average = rule.arrange(np.ascontiguousarray(x), indicators(y, y.max() + 1))
+        x, classes = np.ascontiguousarray(x), y.max() + 1
+        if classes == 2:
+            eta = rule.arrange(x, y[:, None].astype(float))
+            return lambda query: (eta.predict(query)[:, 0] >= TIED_HALF).astype(np.intp)
+        average = rule.arrange(x, indicators(y, classes))
         return lambda query: decisions.least_cost_decision(average.predict(query))
     model = clone(classifier, safe=False)
     for key, value in model.get_params().items() if hasattr(model, "get_params") else ():
