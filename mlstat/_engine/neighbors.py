@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._costs import NEIGHBOR_LEAF, RADIUS_SLACK, SCREEN_GROUP, WIDEST_TIE
+from mlstat._costs import SELECTION_BUCKETS as BUCKETS
 from mlstat._engine import segment_tree
 from mlstat._engine.compiler import exact
 from mlstat._engine.hash_table import Sites
@@ -27,7 +28,7 @@ from mlstat._engine.kd_tree import (
 )
 from mlstat._engine.local_fit import CSR
 from mlstat._engine.screen import Screen
-from mlstat._engine.selection import BUCKETS, ONE, TINY, Nearest, Places, kth_distance, lowest_bit
+from mlstat._engine.selection import ONE, TINY, Nearest, Places, kth_distance, lowest_bit
 from mlstat._engine.threads import in_blocks
 
 ROW = np.uint64(1)  # of the tables that hold the candidates
@@ -147,8 +148,8 @@ def _search_tree(
                     mask |= np.uint64(leaf[i] <= reach) << i
                 mask &= ALL >> np.uint64(64 - (nodes[node, STOP] - nodes[node, START]))
                 while mask:
-                    i, mask = lowest_bit(mask), mask & (mask - ONE)
-                    distances[ROW, found], places[ROW, found] = leaf[i], start + i
+                    bit, mask = lowest_bit(mask), mask & (mask - ONE)
+                    distances[ROW, found], places[ROW, found] = leaf[bit], start + bit
                     found += ONE
             kth = kth_distance(distances, places, ROW, found, counts, k, reach, tally)
             if not depth and kth * (1 + WIDEST_TIE) > reach:

@@ -15,14 +15,14 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
-from mlstat._checks import Integers
-
 Singles = NDArray[np.float32]
 
 ROWS, LANES = 6, 16  # the sums then take 12 of the 16 registers of AVX2
 
 
-def panel_products(z: Singles, panel: Singles, used: Integers, out: Singles) -> tuple[int, ...]:
+def panel_products(
+    z: Singles, panel: Singles, used: NDArray[np.uintp], out: Singles
+) -> tuple[int, ...]:
     """Fill `out`, and return for each row a bit mask of the sums that reach that row's floor.
 
     The shapes are (ROWS, d + 1), (d + 1, LANES) and (ROWS, LANES), all in C order. The last column

@@ -13,14 +13,16 @@ greatest possible D of k others, so no neighbour is missed. Float64 then decides
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlstat import _costs
 from mlstat._checks import Floats, Integers
+from mlstat._costs import SELECTION_BUCKETS as BUCKETS
 from mlstat._costs import WIDEST_TIE
 from mlstat._engine.compiler import exact, reordered
 from mlstat._engine.kd_tree import LEFT, START, group_distances, sort_and_split
 from mlstat._engine.panels import LANES, ROWS, Singles, panel_products
-from mlstat._engine.selection import BUCKETS, ONE, TINY, Nearest, Places, kth_distance, lowest_bit
+from mlstat._engine.selection import ONE, TINY, Nearest, Places, kth_distance, lowest_bit
 from mlstat._engine.threads import in_blocks
 
 SCREEN_LEAF = 512  # COST: points in a leaf, where pruning and the cost of a visit balance
@@ -38,7 +40,7 @@ class Leaves(NamedTuple):
     boxes: Floats  # as in the tree
     means: Floats
     units: Floats
-    varying: Integers  # row `leaf` starts with the widths[leaf] columns that are not constant there
+    varying: NDArray[np.uintp]  # its row starts with the widths[leaf] columns that vary there
     widths: Integers
     panels: Singles  # those columns of x; in the last row, (gamma - 1) |x|^2 / 2
     squares: Floats  # |x|^2 for each lane, in the unit of distances
@@ -75,7 +77,7 @@ class Screen:
             boxes=np.tile([np.inf, -np.inf], (count, d, 1)),
             means=np.zeros((count, d)),
             units=np.empty(count),
-            varying=np.zeros((count, d), np.intp),
+            varying=np.zeros((count, d), np.uintp),
             widths=np.zeros(count, np.intp),
             panels=np.zeros((firsts[-1], d + 1, LANES), np.float32),
             squares=np.zeros(len(self.order)),
@@ -91,15 +93,14 @@ class Screen:
     def nearest(self, queries: Floats, ks: Floats) -> Nearest:
         """Screen the queries in groups. Those with too many candidates start again."""
         spans, kths, total = np.empty((len(ks), 2), np.intp), np.empty(len(ks)), 0
-        waiting, parts = np.arange(len(ks)), []
-        room = 4 * int(min(ks.min(), len(self.order))) + SHORTLIST_ROOM
+        waiting, parts = np.arange(len(ks)), [(np.empty(0, np.uint32), np.empty(0))]
+        room = 4 * int(ks.min(initial=len(self.order))) + SHORTLIST_ROOM
         while len(waiting):
             size = max(min(_costs.SCREEN_GROUP, 4 * _costs.NUMPY_BLOCK // room), ROWS)
             groups = max(round(len(waiting) / size), 1)
             for rows in np.array_split(waiting, groups) if groups > 1 else [waiting]:
-                distances, _, places, found, _, kths[rows] = self._group(
-                    queries[rows], ks[rows], room
-                )
+                lists = self._group(queries[rows], ks[rows], room)
+                distances, _, places, found, _, kths[rows] = lists
                 held = np.s_[1:, : (longest := found.max())]
                 is_found = np.arange(longest) < found[:, None]
                 parts.append((places[held][is_found], distances[held][is_found]))
@@ -118,7 +119,8 @@ class Screen:
         wanted, visits = (self.counts, ks, np.empty(BUCKETS)), np.vecdot(gaps, gaps).argsort()
         z = np.zeros((ROWS, d + 1), np.float32)
         products = np.empty((SCREEN_LEAF // LANES, ROWS, LANES), np.float32)
-        scratch = z, products, *np.zeros((2, m + ROWS)), *np.empty((2, m + SCREEN_LEAF), np.intp)
+        active, hits = np.empty((2, m + SCREEN_LEAF), np.intp)
+        scratch = z, products, np.empty(m), np.zeros(ROWS), active, hits
         group = queries, queries.T.copy(), self._stretch
         _screen(self._leaves, visits, *group, lists, *wanted, scratch)
         _tighten(0, m, lists, *wanted)
@@ -154,13 +156,10 @@ def _pack(
             widths[leaf] += low < high
         units[leaf], per_unit = unit, 1 / unit
         for p in range(np.uint64(firsts[leaf]), np.uint64(firsts[leaf + ONE])):
-            start, lanes, size = (
-                p * np.uint64(LANES),
-                range(np.uint64(min(size, LANES))),
-                size - LANES,
-            )
+            start, lanes = p * np.uint64(LANES), range(np.uint64(min(size, LANES)))
+            size -= LANES
             for c in range(widths[leaf]):
-                j = np.uint64(varying[leaf, c])
+                j = varying[leaf, c]
                 mean, factor = means[leaf, j], stretch[j]
                 for i in lanes:
                     x = (points[np.uint64(order[start + i]), j] - mean) * factor
@@ -190,14 +189,11 @@ def _screen(
     for leaf in visits:
         group_distances(boxes, leaf, columns, m, stretch, gaps)
         needed, stop, per_unit = 0, firsts[leaf + 1], 1 / units[leaf]
-        area, per_area, used = (
-            units[leaf] * units[leaf],
-            per_unit * per_unit / 2,
-            varying[leaf, : widths[leaf]],
-        )
-        for g in range(m):
-            active[np.uint64(needed)] = g
-            needed += gaps[g] <= reach[g]
+        area, per_area = units[leaf] * units[leaf], per_unit * per_unit / 2
+        used = varying[leaf, : widths[leaf]]
+        for q in range(m):
+            active[np.uint64(needed)] = q
+            needed += gaps[q] <= reach[q]
         for start in range(0, needed, ROWS):
             rows, first = min(ROWS, needed - start), firsts[leaf]
             for r in range(rows):
@@ -218,22 +214,22 @@ def _screen(
                     for r in range(ROWS):  # without a branch, which would stall the next products
                         hits[np.uint64(count)] = masks[r] << 16 | np.intp(p) << 8 | r
                         count += masks[r] != 0
-                for hit in range(count):
-                    p, r = np.uint64(hits[hit] >> 8 & 255), np.uint64(hits[hit] & 255)
-                    g, mask = np.uint64(active[np.uint64(start) + r]), np.uint64(hits[hit] >> 16)
-                    row, end, square = g + ONE, np.uint64(found[g]), z_squares[r]
+                for hit in hits[:count]:
+                    slot, part = np.uint64(hit >> 8 & 255), np.uint64(hit & 255)
+                    g, mask = np.uint64(active[np.uint64(start) + part]), np.uint64(hit >> 16)
+                    row, end, square = g + ONE, np.uint64(found[g]), z_squares[part]
                     while mask and reach[g] >= 0:
                         lane, mask = lowest_bit(mask), mask & (mask - ONE)
-                        place = (np.uint64(first) + p) * np.uint64(LANES) + lane
-                        least = (1 - gamma) * square - 2 * area * (
-                            np.float64(products[p, r, lane]) + UNDERFLOW
-                        )
+                        place = (np.uint64(first) + slot) * np.uint64(LANES) + lane
+                        product = np.float64(products[slot, part, lane]) + UNDERFLOW
+                        least = (1 - gamma) * square - 2 * area * product
                         most = least + 2 * gamma * (squares[place] + square) + 4 * area * UNDERFLOW
                         lower[row, end], upper[row, end] = least, min(most, reach[g])
                         places[row, end], end = place, end + ONE
                     found[g] = end
                     if found[g] >= crowded[g]:
-                        _tighten(np.intp(g), np.intp(row), lists, counts, ks, tally)
+                        q = active[np.uint64(start) + part]
+                        _tighten(q, q + 1, lists, counts, ks, tally)
                 first = last
         seen += stop - firsts[leaf]
 

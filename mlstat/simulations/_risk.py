@@ -15,8 +15,8 @@ from sklearn.base import clone
 from mlstat import _checks, _costs, decisions
 from mlstat._checks import Floats, Integers, Seed
 from mlstat.estimators import LocalClassifier
-from mlstat.estimators._local import indicators
 from mlstat.estimators._search import ConstantInput
+from mlstat.estimators._sizes import indicators
 from mlstat.simulations._problems import Problem
 from mlstat.simulations._repeat import (
     by_name,

@@ -6,7 +6,6 @@ import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
-from mlstat import simulations
 from mlstat.simulations import CurveOnCube, FiniteTable, GaussianClasses, repeat, risk_curve
 from mlstat.weights import HistogramWeights, KernelWeights, NeighborWeights
 from tests import oracles
@@ -105,9 +104,9 @@ def test_repetitions_that_share_threads_do_not_deadlock():
 @pytest.mark.parametrize(
     "problem",
     [
-        simulations.CurveOnCube(lambda x: x[:, 0], dimension=2),
-        simulations.CurveOnCube(lambda x: x[:, 0], dimension=5),
-        simulations.FiniteTable([[5, 1, 2], [1, 4, 4], [2, 2, 1], [0, 3, 1]], [0, 0.1, 0.2, 7]),
+        CurveOnCube(lambda x: x[:, 0], dimension=2),
+        CurveOnCube(lambda x: x[:, 0], dimension=5),
+        FiniteTable([[5, 1, 2], [1, 4, 4], [2, 2, 1], [0, 3, 1]], [0, 0.1, 0.2, 7]),
     ],
 )
 def test_many_small_training_sets_are_each_fitted_alone(problem, k):
@@ -120,6 +119,6 @@ def test_many_small_training_sets_are_each_fitted_alone(problem, k):
 
         return problem.excess_risk(predict, 50, int(rng.integers(2**31, size=2)[0]))
 
-    curve = simulations.risk_curve(problem, {"k": NeighborWeights(k)}, [12], 70, 50, seed=3)
-    expected = simulations.repeat(experiment, 70, seed=3).mean()
+    curve = risk_curve(problem, {"k": NeighborWeights(k)}, [12], 70, 50, seed=3)
+    expected = repeat(experiment, 70, seed=3).mean()
     assert curve.excess_risk["k"][0] == pytest.approx(expected, rel=1e-12)
