@@ -23,16 +23,14 @@ from mlstat._engine.kd_tree import (
     box_distance,
     build_tree,
     leaf_distances,
-    padded_size,
     tree_order,
 )
 from mlstat._engine.local_fit import CSR
 from mlstat._engine.screen import Screen
-from mlstat._engine.selection import ONE, TINY, Nearest, Places, kth_distance, lowest_bit
+from mlstat._engine.selection import ONE, TINY, Nearest, Places, kth_distance
 from mlstat._engine.threads import in_blocks
 
 ROW = np.uint64(1)  # of the tables that hold the candidates
-ALL = np.uint64(2**64 - 1)  # a leaf has at most 64 points, with a bit for each
 
 
 class NeighborSearch:
@@ -143,14 +141,10 @@ def _search_tree(
                     continue
                 start = np.uint64(nodes[node, START])
                 leaf_distances(tree, node, queries, q, stretch, leaf)
-                mask = np.uint64(0)
-                for i in range(padded_size(nodes, node)):
-                    mask |= np.uint64(leaf[i] <= reach) << i
-                mask &= ALL >> np.uint64(64 - (nodes[node, STOP] - nodes[node, START]))
-                while mask:
-                    bit, mask = lowest_bit(mask), mask & (mask - ONE)
-                    distances[ROW, found], places[ROW, found] = leaf[bit], start + bit
-                    found += ONE
+                for i in range(np.uint64(nodes[node, STOP] - nodes[node, START])):
+                    distance = leaf[i]
+                    distances[ROW, found], places[ROW, found] = distance, start + i
+                    found += np.uint64(distance <= reach)
             kth = kth_distance(distances, places, ROW, found, counts, k, reach, tally)
             if not depth and kth * (1 + WIDEST_TIE) > reach:
                 reach, is_first_try = reach * 4 ** (2 / d) if is_first_try else np.inf, False
@@ -194,8 +188,10 @@ def _weigh(
         entries = range(np.uint64(spans[q, 0]), np.uint64(spans[q, 1]))
         low, high, nearer, tied = kths[q] - ties[q], kths[q] + ties[q], 0.0, 0.0
         for i in entries:
-            nearer += counts[places[i]] * (distances[i] < low)
-            tied += counts[places[i]] * (low <= distances[i] <= high)
+            if distances[i] < low:
+                nearer += counts[places[i]]
+            elif distances[i] <= high:
+                tied += counts[places[i]]
         each, share = 1 / ks[q], (ks[q] - nearer) / tied
         for i in entries:
             if distances[i] <= high:
