@@ -25,3 +25,10 @@ def storey(request):
     """Run a test on small inputs twice: as a user would, and with the engine forced."""
     with _costs.many_fits(request.param == "engine"):
         yield
+
+
+@pytest.fixture(params=["all pairs", "tree"])
+def gaussian_sums(request, monkeypatch):
+    """Run a test twice, since only a large problem takes Gaussian sums to the tree by itself."""
+    if request.param == "tree":
+        monkeypatch.setattr("mlstat._engine.kernel_sums.DIRECT_WORK", 0)

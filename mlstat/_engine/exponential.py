@@ -11,8 +11,8 @@ from mlstat._engine.compiler import fused
 LOG2_E = 1.4426950408889634
 # Adding this rounds to a whole number, and leaves its biased exponent in the lowest bits.
 ROUNDER = 1.5 * 2.0**52 + 1023
-# Polynomials for 2**r on [-1/2, 1/2], from the highest power down.
-_FINE = (
+# A polynomial for 2**r on [-1/2, 1/2], from the highest power down.
+_POLYNOMIAL = (
     1.325497460306718e-06,
     1.531007807039615e-05,
     0.00015403457039410448,
@@ -22,16 +22,6 @@ _FINE = (
     0.24022650695821055,
     0.6931471805459343,
     1.0,
-)
-_COARSE = (
-    1.5201921534274871e-05,
-    0.000154692911484936,
-    0.0013333922564124645,
-    0.009618027253649835,
-    0.055504103534466276,
-    0.24022651198157627,
-    0.6931471807284477,
-    0.9999999999616821,
 )
 
 
@@ -45,24 +35,13 @@ def horner(polynomial: tuple[float, ...], x: float) -> float:
 
 
 @fused
-def _power_of_two(t: float, polynomial: tuple[float, ...]) -> float:
-    t = t if t > -1023.0 else -1023.0
-    rounded = t + ROUNDER
-    p = horner(polynomial, t - (rounded - ROUNDER))
-    bits = np.float64(rounded).view(np.int64)
-    return p * np.int64(bits << 52).view(np.float64)
-
-
-@fused
 def exp2(t: float) -> float:
     """2**t for t < 1023, to a relative 1.1e-12; exactly 0 from t = -1023 down, and for NaN."""
-    return _power_of_two(t, _FINE)
-
-
-@fused
-def coarse_exp2(t: float) -> float:
-    """The same to a relative 4.1e-11, which is enough for a sum of positive terms."""
-    return _power_of_two(t, _COARSE)
+    t = t if t > -1023.0 else -1023.0
+    rounded = t + ROUNDER
+    p = horner(_POLYNOMIAL, t - (rounded - ROUNDER))
+    bits = np.float64(rounded).view(np.int64)
+    return p * np.int64(bits << 52).view(np.float64)
 
 
 @fused

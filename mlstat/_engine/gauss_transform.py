@@ -24,10 +24,10 @@ from numpy.typing import NDArray
 from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._costs import SPREAD_BATCH as BATCH
-from mlstat._engine.compiler import aligned_table, fused, reordered
+from mlstat._engine.compiler import aligned_space, fused, reordered
 from mlstat._engine.exponential import LOG2_E, exp2
 from mlstat._engine.inner_products import eight
-from mlstat._engine.kd_tree import bounding_box, near_box
+from mlstat._engine.kd_tree import near_box
 from mlstat._engine.threads import in_blocks, in_parallel
 
 STEP = 0.41
@@ -67,7 +67,7 @@ def _boxes(
     while pending:
         near, rows = pending.pop()
         spots = queries.take(rows, axis=0)
-        low, high = bounding_box(spots)
+        low, high = np.array([(column.min(), column.max()) for column in spots.T]).T
         near = near_box(points, near, low, high, REACH * h)
         shape = np.floor(((high - low) / h + 2 * MARGIN) / STEP) + STENCIL + 2
         spreading = (len(near) + len(rows)) * _costs.SPREAD_WORK[len(h) - 1] * layers
@@ -91,14 +91,18 @@ def _on_lattice(points: Floats, masses: Floats, queries: Floats, shape: list[int
     def spread(part: int) -> Floats:
         lattice = np.zeros((len(masses), *shape))
         start, stop = part * len(points) // parts, (part + 1) * len(points) // parts
-        _spread(points[start:stop], masses, start, lattice)
+        _spread(points[start:stop], masses, start, lattice, *_batch_space())
         return lattice
 
     lattice, *others = in_parallel(spread, parts)
     for other in others:
         lattice += other
     sums = np.empty((len(queries), len(masses)))
-    in_blocks(lambda rows: _gather(queries[rows], lattice, sums[rows]), len(queries), work)
+
+    def gather(rows: slice) -> None:
+        _gather(queries[rows], lattice, sums[rows], *_batch_space())
+
+    in_blocks(gather, len(queries), work)
     return sums
 
 
@@ -117,18 +121,17 @@ def _stencils(points: Floats, start: int, count: int, firsts: Firsts, out: Float
                 out[row, k] = exp2((k - centre) * (k - centre) * (-LOG2_E * STEP * STEP))
 
 
-@fused
 def _batch_space() -> tuple[Firsts, Floats]:
     """Rows 2i and 2i + 1 hold point i's stencils down and across. A line is one row high."""
-    firsts, stencils = np.empty((BATCH, 2), np.uint64), aligned_table(2 * BATCH, STENCIL)
-    for i in range(BATCH):
-        firsts[i, 0], stencils[2 * i, 0] = 0, 1.0
-    return firsts, stencils
+    stencils = aligned_space(2 * BATCH * STENCIL).reshape(-1, STENCIL)
+    stencils[::2, 0] = 1.0
+    return np.zeros((BATCH, 2), np.uint64), stencils
 
 
 @fused
-def _spread(points: Floats, masses: Floats, offset: int, lattice: Floats) -> None:
-    firsts, stencils = _batch_space()
+def _spread(
+    points: Floats, masses: Floats, offset: int, lattice: Floats, firsts: Firsts, stencils: Floats
+) -> None:
     height, width = min(lattice.shape[1], STENCIL), np.uint64(stencils.shape[1])
     for start in range(0, len(points), BATCH):
         count = min(BATCH, len(points) - start)
@@ -143,8 +146,9 @@ def _spread(points: Floats, masses: Floats, offset: int, lattice: Floats) -> Non
 
 
 @reordered
-def _gather(queries: Floats, lattice: Floats, sums: Floats) -> None:
-    firsts, stencils = _batch_space()
+def _gather(
+    queries: Floats, lattice: Floats, sums: Floats, firsts: Firsts, stencils: Floats
+) -> None:
     height, width = min(lattice.shape[1], STENCIL), np.uint64(stencils.shape[1])
     for start in range(0, len(queries), BATCH):
         count = min(BATCH, len(queries) - start)

@@ -1,11 +1,13 @@
-"""Kernel sums for densities and smoothers: by the fast Gauss transform, or else over the tree."""
+"""Kernel sums for densities and smoothers: by the Gauss transform, the tree, or all pairs."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from mlstat import _costs
 from mlstat._checks import Floats, Integers
+from mlstat._engine.direct_sums import direct_sums
 from mlstat._engine.exponential import LOG2_E
 from mlstat._engine.gauss_transform import RELATIVE_ERROR, TRUNCATION, gauss_transform
 from mlstat._engine.hash_table import Sites
@@ -22,6 +24,9 @@ from mlstat._engine.tree_sums import (
     tree_sums,
 )
 from mlstat._memory import cached_property
+
+DIRECT_WORK = 5e7  # COST: as PLAIN_WORK; all pairs take 10 ms, and spare compiling the tree
+TREE_COLUMNS = (128, 32, 32, 32)  # COST: for each kernel; with more, a matrix product is faster
 
 
 class KernelSums:
@@ -62,14 +67,15 @@ class KernelSums:
         self._leaf_size, self._group_size = tile
 
     def at(
-        self, queries: Floats, h: float, left_out: Integers | None = None
+        self, queries: Floats, h: float, left_out: Integers | None = None, added_to: Any = -np.inf
     ) -> tuple[Floats, Floats]:
         """The log of each query's sum, and its weighted means of y, which are NaN if the sum is 0.
 
         With `left_out`, query q is the row left_out[q], and leaves out that row but not its copies.
+        Without it, a sum need only be precise beside the one, in logs, that it will be `added_to`.
         """
         if left_out is None or not self._sites.has_ties:
-            return self._over_sites(queries, h, left_out)
+            return self._over_sites(queries, h, left_out, added_to)
         site, _, copies_mean = self._sites.without(left_out)
         distinct, back = np.unique(site, return_inverse=True)
         log_sums, means = self._over_sites(self._sites.points[distinct], h, distinct)
@@ -88,7 +94,7 @@ class KernelSums:
         return rows.trimmed()
 
     def _over_sites(
-        self, queries: Floats, h: float, skipped: Integers | None
+        self, queries: Floats, h: float, skipped: Integers | None, added_to: Any = -np.inf
     ) -> tuple[Floats, Floats]:
         """As `at`, but query q leaves out the whole site skipped[q]."""
         shifts = np.zeros(len(queries))
@@ -97,31 +103,42 @@ class KernelSums:
         if self._kernel == GAUSSIAN and self._widths is None and len(self._scale) <= 2:
             sums = gauss_transform(self._sites.points, self._masses, queries, h * self._scale)
             error = RELATIVE_ERROR * sums[0] + TRUNCATION * self._count
-            if (
-                skipped is not None
-            ):  # this cancels at an isolated point, which then goes to the tree
+            if skipped is not None:  # this cancels at an isolated point, which is then summed anew
                 sums -= self._masses.take(skipped, axis=1)
-            rest = np.flatnonzero(~(error <= TOLERANCE * sums[0]))
-        if len(rest):
+            whole = sums[0] + np.exp(added_to - self._log_heaviest)
+            rest = np.flatnonzero(~(error <= TOLERANCE * whole))
+        if self._repays_a_tree(len(rest)):
             rest = rest[tree_order(queries.take(rest, axis=0), 1 / self._scale)]
             places = np.full(len(rest), -1) if skipped is None else self._place_of[skipped[rest]]
             shifts[rest], sums[:, rest] = self._on_tree(queries.take(rest, axis=0), h, places)
+        elif len(rest):
+            own = np.full(len(rest), -1) if skipped is None else skipped[rest]
+            shifts[rest], sums[:, rest] = direct_sums(
+                self._sources, self._shape(h), self._count, queries.take(rest, axis=0), own
+            )
         with np.errstate(divide="ignore", invalid="ignore"):  # an empty window has the sum 0
             return np.log(sums[0]) + shifts / LOG2_E + self._log_heaviest, (sums[1:] / sums[0]).T
+
+    def _repays_a_tree(self, queries: int) -> bool:
+        n, d = self._sites.points.shape
+        if self._kernel == GAUSSIAN and n * queries * (d + _costs.PAIR_WORK) <= DIRECT_WORK:
+            return False
+        return d < queries and d <= TREE_COLUMNS[self._kernel]
 
     def _on_tree(self, queries: Floats, h: float, skipped: Integers) -> tuple[Floats, Floats]:
         """Each query's shift, and its sums over 2**shift."""
         sources, shape, group = self._in_tree_order, self._shape(h), self._group_size
-        options = (math.log2(self._count), self._widths is None, group)
+        d, options = len(self._scale), (math.log2(self._count), sources[2].max())
         shifts, sums = np.zeros(len(queries)), np.zeros((len(queries), 1 + len(sources[-1])))
 
         def add_up(groups: slice) -> None:
             rows = slice(groups.start * group, groups.stop * group)
-            tree_sums(
-                *sources, *shape, *options, queries[rows], skipped[rows], shifts[rows], sums[rows]
-            )
+            expands = self._kernel == GAUSSIAN and d > 2
+            space = np.empty((d, group)), np.zeros((group, d + -d % 8 + 1)) if expands else None
+            state = queries[rows], skipped[rows], shifts[rows], sums[rows]
+            tree_sums(*sources, *shape, *options, *space, *state)
 
-        work = group * len(self._log_mass) * _costs.PAIR_TIME * (1 + len(self._scale) / 5)
+        work = group * len(self._log_mass) * _costs.PAIR_TIME * (1 + d / 5)
         in_blocks(add_up, -(-len(queries) // group), work)
         return shifts, sums.T
 
@@ -134,6 +151,12 @@ class KernelSums:
     def _masses(self) -> Floats:
         mass = np.exp(self._log_mass)
         return np.vstack([mass, mass * self._sites.means.T])
+
+    @cached_property
+    def _sources(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The points, then the log2_mass, precision and values of `tree_sums`, unsorted."""
+        precision = np.ones(len(self._log_mass)) if self._widths is None else self._widths**-2.0
+        return self._sites.points, self._log_mass * LOG2_E, precision, self._sites.means.T.copy()
 
     @cached_property
     def _tree(self) -> Tree:
@@ -156,9 +179,8 @@ class KernelSums:
             result[..., :-PADDING] = array.take(tree.order, axis=-1)
             return result
 
-        precision, least = np.ones(len(tree.order) + PADDING), np.ones(len(tree.nodes))
+        log2_mass, precision, values = map(padded, self._sources[1:], (-np.inf, 1.0, 0.0))
+        least = np.ones(len(tree.nodes))
         if self._widths is not None:
-            precision = padded(self._widths**-2.0, 1.0)
             least = np.minimum.reduceat(precision, tree.nodes[:, [START, STOP]].ravel())[::2].copy()
-        log2_mass = padded(self._log_mass * LOG2_E, -np.inf)
-        return tree, log2_mass, precision, least, padded(self._sites.means.T, 0.0)
+        return tree, log2_mass, precision, least, values

@@ -10,12 +10,11 @@ import numpy as np
 
 from mlstat._checks import Floats, Integers
 from mlstat._engine.compiler import aligned_space, fused, reordered
-from mlstat._engine.exponential import LOG2_E, coarse_exp2, exp2, floor_log2
+from mlstat._engine.exponential import LOG2_E, exp2, floor_log2
 from mlstat._engine.inner_products import (
     AT_ONCE,
     ROW,
     next_four,
-    padded_dimension,
     products,
     recentre_group,
     recentre_leaf,
@@ -54,7 +53,7 @@ def log2_profile(kernel: int, u2: float) -> float:
 
 
 @reordered
-def _add_terms(terms: Floats, u2: Floats, width: np.uint64, shift: float, kernel: int) -> float:
+def add_terms(terms: Floats, u2: Floats, width: np.uint64, shift: float, kernel: int) -> float:
     """Replace the exponents in `terms` by the terms, and return their sum."""
     total = 0.0
     for i in range(width):
@@ -67,16 +66,7 @@ def _add_terms(terms: Floats, u2: Floats, width: np.uint64, shift: float, kernel
 
 
 @reordered
-def _total(exponents: Floats, width: np.uint64, shift: float) -> float:
-    """As `_add_terms`, but faster and coarser, where only the sum is wanted."""
-    total = 0.0
-    for i in range(width):
-        total += coarse_exp2(exponents[i] - shift)
-    return total
-
-
-@reordered
-def _dot(terms: Floats, values: Floats, column: int, start: int, width: np.uint64) -> float:
+def dot(terms: Floats, values: Floats, column: int, start: int, width: np.uint64) -> float:
     """The sum of the terms times one row of `values`, from `start` on."""
     total = 0.0
     for i in range(width):
@@ -95,8 +85,9 @@ def tree_sums(
     rate: float,
     stretch: Floats,
     log2_count: float,
-    same_widths: bool,
-    group_size: int,
+    most_precision: float,
+    group: Floats,
+    z: Floats | None,
     queries: Floats,
     skipped: Integers,
     shifts: Floats,
@@ -107,16 +98,16 @@ def tree_sums(
     Point i's term is 2**log2_mass[i] <= 1 times the profile at u^2 = rate * precision[i] *
     distance^2. Per-point arrays are padded and in tree order, and `node_precision` is the least
     in each node. Query q leaves out the point at position skipped[q]. Queries walk the tree
-    in groups, which share each leaf while it is in the cache.
+    in groups, which share each leaf while it is in the cache. `group` and `z` are the space for
+    `recentre_group`. With z = None, distances come from differences, and no more is compiled.
     """
-    nodes, boxes, d = tree.nodes, tree.boxes, len(stretch)
-    space = aligned_space((AT_ONCE + 2 + padded_dimension(d)) * ROW)
+    nodes, boxes, (d, group_size) = tree.nodes, tree.boxes, group.shape
+    space = aligned_space((AT_ONCE + 2 + (0 if z is None else z.shape[1])) * ROW)
+    for i in range(len(space)):
+        space[i] = 0.0
     # Outputs come first: a store just ahead of the loads, modulo a page, would stall them.
     u2, exponents, table = space[:ROW], space[ROW:], space[(AT_ONCE + 1) * ROW :]
-    may_expand = kernel == GAUSSIAN and same_widths and d > 2
-    table[: len(table) * may_expand] = 0.0
     centre, units = np.empty(d), np.empty(d)
-    group, z = np.empty((d, group_size)), np.zeros((group_size, padded_dimension(d) + 1))
     bounds, active = np.empty(group_size), np.empty(group_size + 1, np.uint64)
     stack = np.empty(len(nodes) + 1, np.intp)
     margin = floor_log2(TOLERANCE) - log2_count
@@ -124,9 +115,12 @@ def tree_sums(
         units[j] = stretch[j] * np.sqrt(rate * LOG2_E)
     for first in range(0, len(queries), group_size):
         size = min(group_size, len(queries) - first)
-        recentre_group(queries[first : first + size], units, centre, group, z)
+        if z is not None:
+            recentre_group(queries[first : first + size], units, centre, group, z)
         for g in range(size):
             shifts[first + g] = NOTHING_YET
+            for j in range(d):
+                group[j, g] = queries[first + g, j]
         stack[0], depth = 0, 1
         while depth:
             depth -= 1
@@ -135,7 +129,7 @@ def tree_sums(
             least_rate = rate * node_precision[node] * (1 - 1e-14)
             for g in range(np.uint64(size)):  # log2 of the most that a term from here can be
                 bounds[g] = log2_profile(kernel, bounds[g] * least_rate)
-            needed = 0
+            needed = np.intp(0)  # as a literal, it would compile `next_four` twice
             for g in range(np.uint64(size)):
                 q = np.uint64(first) + g
                 # Far away, the shift is so large that adding the margin may not change it.
@@ -150,18 +144,24 @@ def tree_sums(
                 continue
 
             start, width = nodes[node, START], padded_size(nodes, node)
-            count, expands = nodes[node, STOP] - start, may_expand and needed > 2
-            if expands:
+            count = nodes[node, STOP] - start
+            if z is not None and needed > 2:
                 for i in range(width):
-                    table[i] = log2_mass[np.uint64(start) + i] if i < count else -np.inf
+                    own = log2_mass[np.uint64(start) + i] / precision[np.uint64(start) + i]
+                    table[i] = own if i < count else -np.inf
                 recentre_leaf(tree, node, centre, units, table)
             for k in range(needed):
                 g = active[k]
                 q = np.uint64(first) + g
-                terms = exponents[k % AT_ONCE * ROW :]
-                if expands and k % AT_ONCE == 0:
-                    products(table, z, next_four(active, k, needed), width, exponents)
-                if not (expands and z[g, -1] > -NEAR_CENTRE):
+                terms, is_expanded = exponents[k % AT_ONCE * ROW :], False
+                if z is not None and needed > 2:
+                    if k % AT_ONCE == 0:
+                        products(table, z, next_four(active, k, needed), width, exponents)
+                    is_expanded = z[g, -1] * most_precision > -NEAR_CENTRE
+                    if not node_precision[node] == most_precision == 1:
+                        for i in range(width):
+                            terms[i] *= precision[np.uint64(start) + i]
+                if not is_expanded:
                     leaf_distances(tree, node, queries, int(np.intp(q)), stretch, u2)
                     for i in range(width):
                         u2[i] *= rate * precision[np.uint64(start) + i]
@@ -180,13 +180,9 @@ def tree_sums(
                     for column in range(sums.shape[1]):
                         sums[q, column] *= exp2(shifts[q] - largest)
                     shifts[q] = largest
-                # The coarse exponential pays beyond the plane, but would mislead a search for h.
-                if len(values) == 0 and kernel == GAUSSIAN and d > 2 and skipped[q] < 0:
-                    sums[q, 0] += _total(terms, width, shifts[q])
-                    continue
-                sums[q, 0] += _add_terms(terms, u2, width, shifts[q], kernel)
+                sums[q, 0] += add_terms(terms, u2, width, shifts[q], kernel)
                 for column in range(len(values)):
-                    sums[q, column + 1] += _dot(terms, values, column, start, width)
+                    sums[q, column + 1] += dot(terms, values, column, start, width)
 
 
 @fused

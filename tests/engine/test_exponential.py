@@ -2,13 +2,12 @@ import math
 
 import numpy as np
 
-from mlstat._engine.exponential import coarse_exp2, exp2, floor_log2
+from mlstat._engine.exponential import exp2, floor_log2
 
 
 def test_relative_error_and_edges():
     powers = np.random.default_rng(0).uniform(-1020, 1020, 20_000)
     np.testing.assert_allclose([exp2(t) for t in powers], np.exp2(powers), rtol=1.1e-12)
-    np.testing.assert_allclose([coarse_exp2(t) for t in powers], np.exp2(powers), rtol=4.1e-11)
     assert [exp2(t) for t in (0.0, -1023.0, -1e300, -np.inf, np.nan)] == [1, 0, 0, 0, 0]
 
 

@@ -8,12 +8,13 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
 
 from mlstat import _costs, _engine, estimators, simulations, weights
-from mlstat._engine import binning, shells
+from mlstat._engine import binning, kernel_sums, shells
 
 
 @_costs.many_fits()
@@ -27,6 +28,9 @@ def results():
         for kernel in kernels:
             density = estimators.KernelDensity(1.5, kernel=kernel).fit(x)
             found[d, kernel] = density.score_samples(query)
+        with mock.patch.object(kernel_sums, "DIRECT_WORK", 0):
+            density = estimators.KernelDensity(1.5).fit(x)
+            found[d, "tree"] = density.score_samples(np.vstack([query, x[:3]]))
         rules = [weights.KernelWeights(1.5, kernel=kernel) for kernel in kernels]
         for rule in [
             *rules,
@@ -43,6 +47,8 @@ def results():
             found[d, "bins"] = binning.binned_sums(x, np.empty(0), box, h, [y[:3]] * d)
     ends = np.array([1.0, 2, 30, len(x) - 1])
     found["shells"] = shells.shell_totals(x, x.T[:2].copy(), np.arange(3), ends, False, int)
+    wide = rng.normal(size=(20, 12))
+    found["products"] = estimators.KernelDensity(2).fit(wide).score_samples(wide)
     found["transform"] = estimators.KernelDensity(1).fit(y).pdf(y[:200])
     x, y, labels = x[:40, :2], y[:40], np.arange(40) % 3
     found["leave one out"] = estimators.leave_one_out_score(x, 0.5)

@@ -64,6 +64,7 @@ def test_adaptive_widths_skip_the_point_and_its_copies(x, widths):
 
 @pytest.mark.parametrize("d", [1, 2, 3, 8, 19])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.usefixtures("gaussian_sums")
 def test_agrees_with_the_plain_formula(shape, d):
     x, query = points_and_queries(shape, 700, 100 if d < 3 else 30, d)
     weights = np.random.default_rng(0).lognormal(sigma=5, size=len(x))
@@ -76,6 +77,7 @@ def test_agrees_with_the_plain_formula(shape, d):
 
 @pytest.mark.parametrize("d", [1, 3])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.usefixtures("gaussian_sums")
 def test_adaptive_agrees_with_the_plain_formula(shape, d):
     x, query = points_and_queries(shape, 400, 80, d)
     widths = 1.37 * oracles.adaptive_widths(x, 7)

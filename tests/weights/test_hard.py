@@ -12,6 +12,7 @@ from tests.samples import points_and_queries
 pytestmark = pytest.mark.usefixtures("storey")
 
 
+@pytest.mark.usefixtures("gaussian_sums")
 class TestKernelSums:
     @pytest.mark.parametrize("d", [1, 2, 4])
     def test_the_edge_is_inside_a_uniform_window_and_outside_an_epanechnikov_one(self, d):
