@@ -7,7 +7,7 @@ then small beside its noise. This is the robust bias correction of Calonico, Cat
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy import special
 
 from mlstat import _checks, _costs
 from mlstat._checks import Floats, Seed
+from mlstat._progress import progress
 
 
 def critical_value(terms: Floats, alpha: float, rng: np.random.Generator) -> float:
@@ -67,7 +68,7 @@ def _tail(at: Callable[[float], Fit], grid: Floats, n: int, alpha: float, seed: 
     if alpha < LEAST_ALPHA:
         return alpha / (2 * len(grid))
     signs, terms = rng.choice([-1.0, 1.0], n), np.empty((len(grid), width))
-    for row, fit in zip(terms, map(at, grid), strict=True):
+    for row, fit in zip(terms, _fits(at, grid), strict=True):
         rows = fit.first + np.arange(len(fit.terms))
         row[:] = np.bincount(rows % width, signs[rows] * fit.terms, width)
     return min(float(special.ndtr(-critical_value(terms, alpha, rng))), alpha / 2)
@@ -154,6 +155,13 @@ def _kth_distance(ordered: Floats, q: float, k: int) -> float:
     return float(np.partition(abs(ordered[max(middle - k, 0) : middle + k] - q), k - 1)[k - 1])
 
 
+def _fits(at: Callable[[float], Fit], query: Floats) -> Iterator[Fit]:
+    with progress("confidence band", len(query)) as advance:
+        for q in query:
+            yield at(q)
+            advance()
+
+
 def _columns(at: Callable[[float], Fit], query: Floats) -> Floats:
     """Each field of the fits but their terms, with one entry for each query."""
-    return np.array([(fit.value, *fit[3:]) for fit in map(at, query)]).T
+    return np.array([(fit.value, *fit[3:]) for fit in _fits(at, query)]).T

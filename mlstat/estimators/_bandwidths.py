@@ -7,6 +7,7 @@ Laplacian. Silverman's rule and that of Sheather and Jones differ in where they 
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -29,6 +30,8 @@ CENTRAL_DIFFERENCES = {2: (1, -2, 1), 3: (-1, 3, -3, 1)}
 # Binning more points than this, on a line, moves the bandwidth by under 0.1%.
 MOST_UNBINNED_POINTS = 10_000
 BINS_PER_BANDWIDTH = 12
+# A selector sees about this many rows over (columns + 4), but no fewer than FEWEST_SEEN.
+MOST_SEEN, FEWEST_SEEN = 600_000, 2000
 
 
 def leave_one_out_score(x: ArrayLike, bandwidths: ArrayLike, kernel: str = "gaussian") -> Floats:
@@ -140,10 +143,35 @@ def _least_squares_terms(mixture: KernelMixture, rows: Integers, h: float) -> tu
     return log_squared, logsumexp(mixture.log_density(mixture.x[rows], h, rows), b=2 * shares)
 
 
+def most_rows(d: int) -> int:
+    """How many rows of d columns an automatic choice may compare with each other."""
+    return max(MOST_SEEN // (d + 4), FEWEST_SEEN)
+
+
+def _thinned(weights: Floats, d: int) -> tuple[Integers, Floats, float]:
+    """Some rows of a large sample, their weights, and the factor from their bandwidth to its own.
+
+    A row is kept with a chance in proportion to its weight. The best h falls as n^(-1 / (d + 4)).
+    """
+    if len(weights) <= most_rows(d):
+        return np.arange(len(weights)), weights, 1.0
+    chances = np.minimum(most_rows(d) * weights / weights.sum(), 1)
+    chances[[0, -1]] = 1  # in canonical order these differ, so the rows kept are not all equal
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(weights)) < chances)
+    kept = weights[rows] / chances[rows]
+    return (
+        rows,
+        kept,
+        (_search.effective_size(kept) / _search.effective_size(weights)) ** (1 / (d + 4)),
+    )
+
+
 def cross_validated(
     method: str, x: Floats, weights: Floats, kernel: str, scale: Floats, widths: Floats | None
 ) -> float:
     """The h that "loo", "held-out" or "lscv" chooses, for rows that are in canonical order."""
+    seen, weights, factor = _thinned(weights, len(scale))
+    x, widths = x[seen], None if widths is None else widths[seen]
     mixture = KernelMixture(x, kernel, scale, np.log(weights), widths)
     rows = _search.scored_rows(len(x), _search.LINEAR_TIME if mixture.is_linear_time else 1.0)
     # Ties send every score to its best at h = 0, so the search then starts at the resolution.
@@ -175,7 +203,8 @@ def cross_validated(
             return -_search.weighted_mean(mixture.log_density(x[rows], h), shares)
         return -_search.weighted_mean(mixture.log_density(x[rows], h, rows), shares)
 
-    return _search.best_size(loss, sizes, refine=True, interior=method == "lscv")
+    h = _search.best_size(loss, sizes, refine=True, interior=method == "lscv")
+    return max(factor * h, min(low, h))
 
 
 def silverman(x: Floats, weights: Floats) -> Floats:
@@ -195,15 +224,17 @@ def sheather_jones(x: Floats, weights: Floats, rounding: Floats) -> Floats:
     The rows must be in canonical order, and `rounding` holds each column's rounding step.
     """
     steps = np.maximum(rounding, [_resolution_if_tied(column) for column in x.T])
-    if x.shape[1] == 1:
+    if x.shape[1] > 1:
+        seen, weights, factor = _thinned(weights, x.shape[1])
+        # Undo the rounding, or the ridges of one coarse column would narrow all the others.
+        x = x[seen] - x[len(x) // 2]
+        x += steps * np.random.default_rng(0).uniform(-0.5, 0.5, x.shape)
+    else:
         x = _ties.rounded(x, rounding)  # or a few finer values would make atoms of the others
-        weights = _without_atoms(x[:, 0], weights)
-    else:  # undo the rounding, or the ridges of one coarse column would narrow all the others
-        x = (x - x[len(x) // 2]) + steps * np.random.default_rng(0).uniform(-0.5, 0.5, x.shape)
-    n, d = _search.effective_size(weights), x.shape[1]
-    spread = _search.spreads(x, weights)
-    if d > 1 or len(x) <= MOST_UNBINNED_POINTS:
-        return np.maximum(_solve(x, weights, spread, n), steps)
+        weights, factor = _without_atoms(x[:, 0], weights), 1.0
+    n, spread = _search.effective_size(weights), _search.spreads(x, weights)
+    if x.shape[1] > 1 or len(x) <= MOST_UNBINNED_POINTS:
+        return np.maximum(factor * _solve(x, weights, spread, n), steps)
     width = spread[0] / 200
     while True:
         h = np.maximum(_solve(*_binned(x[:, 0], weights, width), spread, n), steps)
@@ -259,6 +290,7 @@ def _solve(x: Floats, weights: Floats, spread: Floats, n: float) -> Floats:
             return math.exp(log_best_h(math.exp(log_pilot))) * spread
         first_guess = log_best_h(normal_pilot(2))
 
+        @functools.cache
         def mismatch(log_h: float) -> float:
             return log_best_h(math.exp(log_pilot + 5 / 7 * (log_h - first_guess))) - log_h
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,7 +47,8 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
             one number for each column, or a selector: "sheather-jones", "silverman", "loo" or
             "held-out" (likelihood), or "lscv" (least-squares cross-validation). "auto" is
             "sheather-jones", unless other widths predict the sample clearly better; it then chooses
-            `neighbors` too. Beyond a line, a selector scales each column by its spread.
+            `neighbors` too. Beyond a line, a selector scales each column by its spread. On a large
+            table it may see a subsample, and narrow its choice to suit all the rows.
         kernel: "gaussian", "laplace", "epanechnikov" or "uniform".
         adaptive_k: Give each point its own bandwidth: `bandwidth` times its mean distance to its k
             nearest points, not counting its copies.
@@ -60,7 +60,8 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
 
     Attributes:
         bandwidth_: The bandwidth that was used: a number, or one for each column.
-        neighbors_: A number or None. Refitting with it and `bandwidth_` gives the same estimate.
+        neighbors_: A number or None. Refitting with it and `bandwidth_` gives the same estimate,
+            except that on a large table "auto" only approximates the distances to neighbours.
         x_: The training points of positive weight.
 
     >>> KernelDensity(bandwidth=1).fit([0, 1, 3]).pdf([2]).round(4)
@@ -122,7 +123,7 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         )
         if neighbors is not None:
             gaussian = h * scale / kernel.per_gaussian_bandwidth(d)
-            widths = _widths.widened(points, gaussian, neighbors)
+            widths = _widths.widened(points, gaussian, neighbors, self.neighbors is None)
         if widths is not None:
             typical, widths = _factored(widths)
             h *= typical
@@ -202,11 +203,9 @@ class KernelDensity(DensityMixin, Estimator):  # type: ignore[misc]
         return self._log_density(self._queries(query, fresh=True))
 
     def _log_density(self, points: Floats) -> Floats:
-        unbounded = partial(self._mixture.log_density, h=self._h)
         if self._ends is None:
-            return unbounded(points)
-        visible = kernel_named(self._mixture.kernel).visible_radius * self.widths_.max()
-        return _reflection.log_density(unbounded, points, self._ends, reach=4 * visible)
+            return self._mixture.log_density(points, self._h)
+        return _reflection.log_density(self._mixture, self._h, points, self._ends)
 
     def pdf(self, query: ArrayLike) -> Floats:
         """The density.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,20 +26,21 @@ def density(r: Floats, h: Floats, K: Kernel, w: Floats, d: int) -> Floats:
     return c * (K(r / h) @ (w / h**d))
 
 
-def log_density(r: Floats, h: Floats, K: Kernel, log_w: Floats, d: int) -> Floats:
+def log_density(r: Floats, h: Floats, K: Kernel, w: Floats, log_w: Floats, d: int) -> Floats:
     """The log of `density`. Where that could underflow or overflow, the sum is taken in logs."""
     with np.errstate(all="ignore"):
-        logs, log_heights = (
-            np.log(density(r, h, K, np.exp(log_w), d)),
-            K.log_peak(d) - d * np.log(h),
-        )
-        unsafe = ~(abs(logs) + abs(log_heights).max() + abs(K.log_peak(d)) < SAFE_LOG)
+        logs, log_c = np.log(density(r, h, K, w, d)), K.log_peak(d)
+        log_heights = log_c - d * np.log([h.min(), h.max()])
+        unsafe = ~(abs(logs) + abs(log_heights).max() + abs(log_c) < SAFE_LOG)
         if unsafe.any():
-            logs[unsafe] = logsumexp(K.log(r[unsafe] / h) + (log_w + log_heights), axis=1)
+            logs[unsafe] = logsumexp(K.log(r[unsafe] / h) + (log_w + log_c - d * np.log(h)), axis=1)
     return logs
 
 
 SAFE_LOG = 600  # floats keep their precision down to exp(-708)
+MOST_SCANNED = 12  # COST: queries for which the formula may be quicker than arranging the points
+SCAN_ROWS = 2**15  # COST: rows whose temporaries stay in the cache, and are not paged in anew
+SCAN_PAIRS = 2**17  # COST: pairs that repay the Python around a block, when threads share it
 USUAL_GRID_SIZE = 512
 MOST_EVEN_POINTS = 2**20  # of a grid
 MOST_UNBINNED_POINTS = 50_000  # of a sample, for its grid
@@ -67,23 +69,59 @@ class KernelMixture:
             kernel_named(kernel).sums_in_linear_time(len(scale)) and widths is None
         )
 
-    def log_density(self, query: Floats, h: float, left_out: Integers | None = None) -> Floats:
+    def log_density(
+        self,
+        query: Floats,
+        h: float,
+        left_out: Integers | None = None,
+        added_to: Floats | None = None,
+    ) -> Floats:
         """The log density at each query.
 
         With `left_out`, query q is the row left_out[q] of x, and the mixture is without that row.
+        A density that will be `added_to` others, given as logs, is precise only beside them.
         """
         (n, d), m = self.x.shape, len(query)
-        if are_few_pairs(n, m, d) or _costs.is_small(m, _costs.FEW_QUERIES):
-            r = np.sqrt(squared_distances(self.x, query, self.scale, left_out))
-            logs = log_density(r, self.row_widths(h), KERNELS[self.kernel], self._log_shares, d)
-            logs -= np.log(self.scale).sum()
+        if left_out is None and _costs.is_small(m, min(3 + d // 2, MOST_SCANNED)):
+            logs = np.logaddexp.reduce(self._scan(query, h))
+        elif are_few_pairs(n, m, d):
+            logs = self._by_formula(query, h, slice(None), left_out)
         else:
-            logs = self._sums.at(query, h, left_out)[0] + (self.log_peak(h) - self._log_total)
+            unit = self.log_peak(h) - self._log_total
+            others = -np.inf if added_to is None else added_to - unit
+            logs = self._sums.at(query, h, left_out, others)[0] + unit
         return logs if left_out is None else logs - np.log1p(-self.shares[left_out])
 
-    def row_widths(self, h: float) -> Floats:
+    def _scan(self, query: Floats, h: float) -> list[Floats]:
+        """The formula for one block of rows after another."""
+        (n, d), m, add_up = self.x.shape, len(query), partial(self._by_formula, query, h)
+        if are_few_pairs(n, m, d):
+            length = n if KERNELS[self.kernel].is_compact else SCAN_ROWS  # few rows are in a window
+            return [add_up(slice(start, start + length)) for start in range(0, n, length)]
+        from mlstat._engine.threads import in_blocks
+
+        length = min(SCAN_PAIRS // m, n // 2 + 1)
+        return in_blocks(add_up, n, m * (d + 8), length, length)
+
+    def _by_formula(
+        self, query: Floats, h: float, rows: slice, left_out: Integers | None = None
+    ) -> Floats:
+        """The log of what these rows add to the density."""
+        K, d = KERNELS[self.kernel], len(self.scale)
+        squares = squared_distances(self.x[rows], query, self.scale, left_out)
+        if len(query) <= MOST_SCANNED and self.widths is None and self.log_weights is None:
+            nearest = 0.0 if K.is_compact else np.sqrt(squares.min(axis=1, keepdims=True))
+            is_near = (squares <= (nearest + K.negligible_radius * h) ** 2 * (1 + 1e-9)).any(axis=0)
+            is_near[0] = True  # a sum of no terms has no log
+            if (count := np.count_nonzero(is_near)) < 0.7 * len(is_near):  # as all weigh the same
+                squares, rows = squares.compress(is_near, axis=1), slice(count)
+        r, widths = np.sqrt(squares, out=squares), self.row_widths(h, rows)
+        logs = log_density(r, widths, K, self.shares[rows], self._log_shares[rows], d)
+        return logs - np.log(self.scale).sum()
+
+    def row_widths(self, h: float, rows: slice = slice(None)) -> Floats:
         """The bandwidth of each row, or one for all of them, before the columns' scale."""
-        return np.array([h]) if self.widths is None else h * self.widths
+        return np.array([h]) if self.widths is None else h * self.widths[rows]
 
     def log_peak(self, h: float) -> float:
         """The log of the height of one kernel, if the row's own width is 1."""
@@ -93,12 +131,14 @@ class KernelMixture:
     @cached_property
     def shares(self) -> Floats:
         """The weights of the rows, which sum to 1."""
+        if self.log_weights is None:
+            return np.broadcast_to(np.exp(-self._log_total), len(self.x))
         return np.exp(self._log_shares)
 
     @cached_property
     def _log_shares(self) -> Floats:
-        log_weights = np.zeros(len(self.x)) if self.log_weights is None else self.log_weights
-        return log_weights - self._log_total
+        log_weights = 0.0 if self.log_weights is None else self.log_weights
+        return np.broadcast_to(log_weights - self._log_total, len(self.x))
 
     @cached_property
     def _log_total(self) -> float:
@@ -111,10 +151,16 @@ class KernelMixture:
 
         return KernelSums(Sites(self.x), self.kernel, self.scale, self.log_weights, self.widths)
 
+    @cached_property
+    def _in_order(self) -> tuple[Integers, Floats]:
+        """The canonical order of the rows, and their cumulative shares in it."""
+        order = canonical_order(self.x, self.shares)
+        return order, np.cumsum(self.shares[order])
+
     def sample(self, n: int, h: float, rng: np.random.Generator) -> Floats:
         """Pick n rows by their weights, and move each by a draw from its kernel."""
-        d, order = len(self.scale), canonical_order(self.x, self.shares)
-        cumulative, draws = np.cumsum(self.shares[order]), np.empty((n, d))
+        d, (order, cumulative) = len(self.scale), self._in_order
+        draws = np.empty((n, d))
         entropy = rng.integers(2**32, size=4).tolist()
         length = int(min(max(n * d / STREAMS, SHORTEST_STREAM), LONGEST_STREAM) / d) + 1
 

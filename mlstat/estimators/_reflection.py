@@ -1,31 +1,37 @@
 """A density on an interval: whatever a kernel spills over a bound is reflected back."""
 
 import math
-from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from mlstat import _checks, _columns
 from mlstat._checks import Floats
+from mlstat.estimators._mixture import KernelMixture
+from mlstat.weights._kernels import KERNELS
+
+LOG_ROUNDING = -37  # a term that is smaller than a sum by this much leaves it unchanged
 
 
-def log_density(
-    unbounded: Callable[[Floats], Floats], x: Floats, ends: Floats, reach: float
-) -> Floats:
-    """The log of p(x) + p(2 low − x) + p(2 high − x), from that of p. Outside, it is -inf.
+def log_density(p: KernelMixture, h: float, x: Floats, ends: Floats) -> Floats:
+    """The log of p(x) + p(2 low − x) + p(2 high − x). Outside, it is -inf.
 
-    Between two bounds the images have images, which count as far as a kernel can `reach`.
+    Between two bounds the images have images, which count as far as a kernel can reach.
     """
-    low, high = ends
-    images = [x] + [2 * end - x for end in ends if math.isfinite(end)]
-    if len(images) == 3:
+    (low, high), K, widths = ends, KERNELS[p.kernel], p.row_widths(h)
+    images, widest = [2 * end - x for end in ends if math.isfinite(end)], widths.max() * p.scale[0]
+    if len(images) == 2:
         period = 2 * (high - low)
-        for j in range(1, math.ceil(reach / period) + 1):
+        for j in range(1, math.ceil(4 * K.visible_radius * widest / period) + 1):
             images += [x - j * period, x + j * period]
-            images += [images[1] - j * period, images[2] + j * period]
-    logs = reduce(np.logaddexp, map(unbounded, images))
+            images += [images[0] - j * period, images[1] + j * period]
+    logs, highest = p.log_density(x, h), p.log_peak(widths.min())
+    for image in images:
+        with np.errstate(divide="ignore"):
+            most = highest + K.log(abs(image - image.clip(low, high))[:, 0] / widest)
+        if (counts := most > logs + LOG_ROUNDING).any():
+            found = p.log_density(image[counts], h, added_to=logs[counts])
+            logs[counts] = np.logaddexp(logs[counts], found)
     return np.where((low <= x) & (x <= high), logs[:, None], -np.inf)[:, 0]
 
 

@@ -9,12 +9,14 @@ from mlstat import _checks
 from mlstat._checks import Floats
 from mlstat._progress import progress
 from mlstat.estimators import _search, _ties
-from mlstat.estimators._bandwidths import sheather_jones
+from mlstat.estimators._bandwidths import most_rows, sheather_jones
 from mlstat.estimators._mixture import KernelMixture
 from mlstat.weights._distances import distinct_rows, mean_neighbor_distances
 from mlstat.weights._kernels import KERNELS
 
 FEWEST_POINTS, MOST_POINTS = 20, 3000  # to compare widths on
+MOST_COLUMNS = 50  # with more, widths are compared on fewer points
+FEWEST_IN_FOLD = 6  # neighbours; the distance to fewer is too noisy to stand in for more
 # A smaller gain in log likelihood, for each point or in all, does not repay a less plain estimate.
 LEAST_MEAN_GAIN, LEAST_TOTAL_GAIN = 0.005, 4.0
 # Likelihood would halve the bandwidth again and again to sharpen an edge, and fill the rest of the
@@ -29,7 +31,20 @@ def neighbor_reach(points: Floats, bandwidth: Floats, k: int) -> Floats:
     return mean_neighbor_distances(points, bandwidth, k, np.arange(n)) / math.sqrt(d)
 
 
-def widened(x: Floats, bandwidth: Floats, k: int) -> Floats:
+def _reach_in_folds(points: Floats, bandwidth: Floats, k: int) -> Floats:
+    """About `neighbor_reach`, which grows as (k / n)^(1 / d), from random folds of the points."""
+    (n, d), reach = points.shape, np.empty(len(points))
+    folds = 1 + 3 * n // most_rows(d)
+    order = _search.canonical_order(points)[np.random.default_rng(0).permutation(n)]
+    fewer = max(round(k / folds), min(k, FEWEST_IN_FOLD))
+    with progress("measuring the widths", folds) as advance:
+        for rows in np.array_split(order, folds):
+            reach[rows] = neighbor_reach(points[rows], bandwidth, fewer)
+            advance()
+    return reach * (k / (fewer * folds)) ** (1 / d)
+
+
+def widened(x: Floats, bandwidth: Floats, k: int, is_automatic: bool) -> Floats:
     """Each row's width, in bandwidths, for a Gaussian kernel that must reach k other points."""
     x = _ties.without_rounding_noise(x)
     (points, index), piles = distinct_rows(x), _ties.pile_shares(x)
@@ -38,7 +53,9 @@ def widened(x: Floats, bandwidth: Floats, k: int) -> Floats:
             f"neighbors = {k} is too large for n_samples = {len(x)}, "
             f"of which {len(points)} are distinct"
         )
-    return np.where(piles > 0, piles, np.maximum(neighbor_reach(points, bandwidth, k)[index], 1))
+    in_folds = is_automatic and x.shape[1] > 1 and len(points) > most_rows(x.shape[1])
+    reach = (_reach_in_folds if in_folds else neighbor_reach)(points, bandwidth, k)
+    return np.where(piles > 0, piles, np.maximum(reach[index], 1))
 
 
 def adaptive(x: Floats, scale: Floats, k: int) -> Floats:
@@ -64,12 +81,15 @@ def choose(x: Floats, weights: Floats, ends: Floats | None = None) -> tuple[Floa
     x, weights = x[once], weights[once]
     plain = sheather_jones(x, weights, steps)
 
-    rows = np.arange(len(x))
-    if len(x) > MOST_POINTS:
-        drawn = np.random.default_rng(0).choice(len(x), MOST_POINTS, replace=False)
-        rows = np.unique([*drawn, *x.argmin(axis=0), *x.argmax(axis=0)])
+    rows, most = (
+        np.arange(len(x)),
+        int(MOST_POINTS * np.clip(MOST_COLUMNS / x.shape[1], 0.05, 1) ** 0.5),
+    )
+    if len(x) > most:
+        drawn, some = np.random.default_rng(0).choice(len(x), most, False), x[:, :MOST_COLUMNS]
+        rows = np.unique([*drawn, *some.argmin(axis=0), *some.argmax(axis=0)])
         # A drawn row stands for many others, but an extreme only for itself.
-        weights = weights * np.where(np.isin(np.arange(len(x)), drawn), 1, MOST_POINTS / len(x))
+        weights = weights * np.where(np.isin(np.arange(len(x)), drawn), 1, most / len(x))
     thinning = (len(x) / len(rows)) ** (1 / (x.shape[1] + 4))
     points, index = distinct_rows(_ties.rounded(x[rows], steps))
     factor, k = 1.0, None
@@ -78,7 +98,10 @@ def choose(x: Floats, weights: Floats, ends: Floats | None = None) -> tuple[Floa
         scores = _Likelihoods(points, masses, plain * thinning, steps)
         if ends is not None and abs(points - ends).min() < plain[0]:
             scores.factors = (0.99, scores.factors[1])  # reflection will sharpen that edge
-        factor, k = scores.plainest(must_widen=bool(is_piled.any()) or _has_a_long_tail(x, weights))
+        must_widen = bool(is_piled.any()) or _has_a_long_tail(x, weights)
+        factor, k = scores.plainest(
+            must_widen, finely=x.shape[1] > 2 and len(x) > most_rows(x.shape[1])
+        )
     if k is not None and k > 2:  # on all the rows, a window holds more points but is narrower
         k = max(round(k * len(distinct_rows(x)[0]) / len(points) / thinning ** x.shape[1]), 2)
     return np.maximum(factor * plain, steps), k
@@ -115,7 +138,7 @@ class _Likelihoods:
         # No width predicts an outlier. Without this floor, it would widen all the other kernels.
         log_volumes = d * np.log(self.reach(math.isqrt(n))) + np.log(plain).sum()
         self.floor = KERNELS["gaussian"].log_peak(d) - d / 2 - log_volumes - math.log(1000 * n)
-        self.factors = (_search.resolution(points, plain), _search.diameter(points, plain))
+        self.factors = _search.resolution(points, plain), math.hypot(*np.ptp(points, 0) / plain)
 
     def _log_densities(self, factor: float, k: int | None) -> Floats:
         bandwidth = np.maximum(factor * self.plain, self.steps)
@@ -146,7 +169,7 @@ class _Likelihoods:
                 factor *= step
         return factor
 
-    def plainest(self, must_widen: bool) -> tuple[float, int | None]:
+    def plainest(self, must_widen: bool, finely: bool) -> tuple[float, int | None]:
         """The plainest widths that score nearly as well as the best."""
         low, high = np.log2(self.factors)
         ks = [k for k in (2, 6, 18, 54, 162, 486) if k <= len(self.points) ** 0.8]
@@ -159,6 +182,8 @@ class _Likelihoods:
             if fixed < 1 and gain > MOST_GAIN_FROM_AN_EDGE:
                 self.cost_of_halving = 0.0
                 fixed = self._climb(fixed, None, 2**0.5)
+            if finely:  # with many columns, a step of 40% costs much of the likelihood
+                fixed = self._climb(fixed, None, 2 ** (1 / 6))
             candidates = []
             for k in ks:
                 candidates.append((self._climb(fixed, k, 2), k))

@@ -43,6 +43,7 @@ class Kernel:
     variance: Callable[[int], float]  # of one coordinate
     draw_radii: Callable[[np.random.Generator, int, int], Floats]  # ‖u‖ for random u
     visible_radius: float  # beyond which a plot shows nothing
+    negligible_radius: float  # beyond which K is under 1e-21
     grid_step: float  # the spacing, in bandwidths, at which a grid shows the kernel's shape
     finest: float  # the least useful bandwidth for a smoother, in resolutions of the data
 
@@ -83,6 +84,7 @@ KERNELS = {
         variance=lambda d: 1.0,
         draw_radii=lambda rng, d, n: np.sqrt(rng.chisquare(d, n)),
         visible_radius=4.0,
+        negligible_radius=10.0,
         grid_step=0.5,
         finest=0.25,
     ),
@@ -94,6 +96,7 @@ KERNELS = {
         variance=lambda d: d + 1.0,
         draw_radii=lambda rng, d, n: rng.gamma(d, size=n),
         visible_radius=9.0,
+        negligible_radius=50.0,
         grid_step=0.1,
         finest=0.1,
     ),
@@ -105,6 +108,7 @@ KERNELS = {
         variance=lambda d: 1 / (d + 4),
         draw_radii=lambda rng, d, n: np.sqrt(rng.beta(d / 2, 2, n)),
         visible_radius=1.0,
+        negligible_radius=1.0,
         grid_step=0.1,
         finest=0.75,
     ),
@@ -116,6 +120,7 @@ KERNELS = {
         variance=lambda d: 1 / (d + 2),
         draw_radii=lambda rng, d, n: np.sqrt(rng.beta(d / 2, 1, n)),
         visible_radius=1.0,
+        negligible_radius=1.0,
         grid_step=0.01,
         finest=0.75,
     ),
