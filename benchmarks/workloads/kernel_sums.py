@@ -1,6 +1,7 @@
 """Workloads for densities and smoothers of a given bandwidth."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -89,20 +90,18 @@ def default(shape: str, n: int, d: int, scale: int) -> Contest:
     return Contest(lambda: KernelDensity().fit(x).score_samples(query), {})
 
 
-WORKLOADS = [
-    Workload(f"Density, {name}", "points", contest)
-    for name, contest in {
-        "fit and one query, 1M points, d = 1": partial(single_queries, 10**6, 1, 1),
-        "fit and one query, 100k points, d = 13": partial(single_queries, 10**5, 13, 1),
-        "Epanechnikov, fit and one query, 300k points": partial(single_windows, 300_000, 1),
-        "200 single queries, 100k points, d = 1": partial(single_queries, 10**5, 1, CALLS),
-        "200 single queries, 10k points, d = 64": partial(single_queries, 10**4, 64, CALLS),
-        "Epanechnikov, 200 single queries, 100k points": partial(single_windows, 10**5, CALLS),
-        "10k by 2k, d = 64": partial(many_columns, 10_000, 64, "gaussian"),
-        "3k by 2k, d = 784": partial(many_columns, 3000, 784, "gaussian"),
-        "Laplace, 5k by 2k, d = 64": partial(many_columns, 5000, 64, "laplace"),
-        "two bounds, 100k by 100k": bounded,
-        "by default, 100k heavy-tailed points, d = 2": partial(default, "heavy-tailed", 10**5, 2),
-        "by default, 10k clustered points, d = 13": partial(default, "clustered", 10**4, 13),
-    }.items()
-]
+CONTESTS: dict[str, Callable[[int], Contest]] = {
+    "fit and one query, 1M points, d = 1": partial(single_queries, 10**6, 1, 1),
+    "fit and one query, 100k points, d = 13": partial(single_queries, 10**5, 13, 1),
+    "Epanechnikov, fit and one query, 300k points": partial(single_windows, 300_000, 1),
+    "200 single queries, 100k points, d = 1": partial(single_queries, 10**5, 1, CALLS),
+    "200 single queries, 10k points, d = 64": partial(single_queries, 10**4, 64, CALLS),
+    "Epanechnikov, 200 single queries, 100k points": partial(single_windows, 10**5, CALLS),
+    "10k by 2k, d = 64": partial(many_columns, 10_000, 64, "gaussian"),
+    "3k by 2k, d = 784": partial(many_columns, 3000, 784, "gaussian"),
+    "Laplace, 5k by 2k, d = 64": partial(many_columns, 5000, 64, "laplace"),
+    "two bounds, 100k by 100k": bounded,
+    "by default, 100k heavy-tailed points, d = 2": partial(default, "heavy-tailed", 10**5, 2),
+    "by default, 10k clustered points, d = 13": partial(default, "clustered", 10**4, 13),
+}
+WORKLOADS = [Workload(f"Density, {name}", "points", contest) for name, contest in CONTESTS.items()]

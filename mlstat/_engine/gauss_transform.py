@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._costs import SPREAD_BATCH as BATCH
-from mlstat._engine.compiler import aligned_space, fused, reordered
+from mlstat._engine.compiler import aligned_table, fused, reordered
 from mlstat._engine.exponential import LOG2_E, exp2
 from mlstat._engine.inner_products import eight
 from mlstat._engine.kd_tree import near_box
@@ -123,7 +123,7 @@ def _stencils(points: Floats, start: int, count: int, firsts: Firsts, out: Float
 
 def _batch_space() -> tuple[Firsts, Floats]:
     """Rows 2i and 2i + 1 hold point i's stencils down and across. A line is one row high."""
-    stencils = aligned_space(2 * BATCH * STENCIL).reshape(-1, STENCIL)
+    stencils = aligned_table(2 * BATCH, STENCIL)
     stencils[::2, 0] = 1.0
     return np.zeros((BATCH, 2), np.uint64), stencils
 

@@ -128,15 +128,15 @@ class KernelSums:
     def _on_tree(self, queries: Floats, h: float, skipped: Integers) -> tuple[Floats, Floats]:
         """Each query's shift, and its sums over 2**shift."""
         sources, shape, group = self._in_tree_order, self._shape(h), self._group_size
-        d, options = len(self._scale), (math.log2(self._count), sources[2].max())
+        d, options = len(self._scale), (math.log2(self._count), float(sources[2].max()))
         shifts, sums = np.zeros(len(queries)), np.zeros((len(queries), 1 + len(sources[-1])))
 
         def add_up(groups: slice) -> None:
             rows = slice(groups.start * group, groups.stop * group)
             expands = self._kernel == GAUSSIAN and d > 2
-            space = np.empty((d, group)), np.zeros((group, d + -d % 8 + 1)) if expands else None
+            z = np.zeros((group, d + -d % 8 + 1)) if expands else None
             state = queries[rows], skipped[rows], shifts[rows], sums[rows]
-            tree_sums(*sources, *shape, *options, *space, *state)
+            tree_sums(*sources, *shape, *options, np.empty((d, group)), z, *state)
 
         work = group * len(self._log_mass) * _costs.PAIR_TIME * (1 + d / 5)
         in_blocks(add_up, -(-len(queries) // group), work)
