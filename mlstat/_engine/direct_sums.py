@@ -12,7 +12,17 @@ from mlstat._checks import Floats, Integers
 from mlstat._engine.compiler import fused, reordered
 from mlstat._engine.exponential import exp2
 from mlstat._engine.threads import in_blocks
-from mlstat._engine.tree_sums import LAPLACE, NOTHING_YET, TOLERANCE, add_terms, dot, log2_profile
+from mlstat._engine.tree_sums import (
+    LAPLACE,
+    NOTHING_YET,
+    TOLERANCE,
+    Shape,
+    Sources,
+    Targets,
+    add_terms,
+    dot,
+    log2_profile,
+)
 from mlstat._progress import stretches
 
 PRODUCTS_FROM = 10  # COST: columns from which a matrix product beats taking differences
@@ -24,14 +34,10 @@ MOST_CANCELLATION = 32  # a square keeps about 14 digits if |x|^2 + |z|^2 is wit
 
 
 def direct_sums(
-    sources: tuple[Floats, Floats, Floats, Floats],
-    shape: tuple[int, float, Floats],
-    count: int,
-    queries: Floats,
-    skipped: Integers,
+    points: Floats, sources: Sources, shape: Shape, count: int, queries: Floats, skipped: Integers
 ) -> tuple[Floats, Floats]:
-    """The shifts and sums of `tree_sums`, from the points, log2_mass, precision and values."""
-    (points, _, precision, values), (kernel, rate, stretch) = sources, shape
+    """The shifts and sums of `tree_sums`, for `count` rows at these points, in any order."""
+    (_, precision, values), (kernel, rate, stretch) = sources, shape
     (n, d), m = points.shape, len(queries)
     is_compact, is_wide = kernel > LAPLACE, d >= PRODUCTS_FROM
     wide_tile = WIDE_TILE, min(max(CACHED_VALUES // d, m), WIDE_TILE)
@@ -42,8 +48,8 @@ def direct_sums(
     shifts, sums = np.full(m, NOTHING_YET), np.zeros((m, 1 + len(values)))
 
     def add_up(rows: slice) -> None:
-        spots, terms = queries[rows], np.empty(width)
-        state = skipped[rows], shifts[rows], sums[rows]
+        spots = queries[rows]
+        targets = spots, skipped[rows], shifts[rows], sums[rows]
         if is_wide:
             centre = np.median(spots[:: len(spots) // 9 + 1], axis=0)
             z, z2 = _recentred(spots, centre, stretch)
@@ -55,7 +61,7 @@ def direct_sums(
                 _products_to_squares(x, spots, stretch, x2, z2, edge, table)
             else:
                 columns, table = x.T.copy(), np.empty((1, len(x)))
-            _add_tile(columns, table, start, *sources[1:], *shape, margin, terms, spots, *state)
+            _add_tile(columns, table, start, sources, shape, margin, targets)
 
     in_blocks(add_up, m, n * (1 + d / 20), WIDE_TILE, height)
     return shifts, sums.T
@@ -92,21 +98,15 @@ def _add_tile(
     columns: Floats,
     table: Floats,
     start: int,
-    log2_mass: Floats,
-    precision: Floats,
-    values: Floats,
-    kernel: int,
-    rate: float,
-    stretch: Floats,
+    sources: Sources,
+    shape: Shape,
     margin: float,
-    terms: Floats,
-    queries: Floats,
-    skipped: Integers,
-    shifts: Floats,
-    sums: Floats,
+    targets: Targets,
 ) -> None:
     """Add the points from `start` on, given their `columns` or else a full `table` of squares."""
-    first, width = np.uint64(start), np.uint64(table.shape[1])
+    (log2_mass, precision, values), (kernel, rate, stretch) = sources, shape
+    (queries, skipped, shifts, sums), terms = targets, np.empty(table.shape[1])
+    first, width = np.uint64(start), np.uint64(len(terms))
     for q in range(len(queries)):
         u2 = table[0 if len(columns) else q]
         for j in range(len(columns)):

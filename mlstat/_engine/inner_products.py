@@ -1,11 +1,9 @@
 """Squared distances from a group of queries to a leaf, by inner products.
 
 About a centre near the queries, -|x - z|^2 / 2 = x . z - |x|^2 / 2 - |z|^2 / 2. That is a matrix
-product, at half the cost of differences, but is precise only for a small |z|. The tables may be
-float32 or float64. Their columns are padded with zeros to a multiple of eight.
+product, at half the cost of differences, but is precise only for a small |z|. The tables' columns
+are padded with zeros to a multiple of eight.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +16,10 @@ LARGEST_LEAF = 512
 ROW = LARGEST_LEAF + 16  # a constant, so that the rows of a table lie at fixed offsets
 AT_ONCE = 4  # queries that share each load from a leaf's table
 
-Table = NDArray[np.floating[Any]]
-
 
 @fused
-def padded_dimension(d: int) -> int:
-    """The dimension, rounded up to a multiple of eight."""
-    return (d + 7) & -8
-
-
-@fused
-def recentre_group(queries: Floats, units: Floats, centre: Floats, group: Floats, z: Table) -> None:
-    """Choose the centre. Fill `group` with the queries' columns, and `z` with rows z, -|z|^2/2."""
+def recentre_group(queries: Floats, units: Floats, centre: Floats, z: Floats) -> None:
+    """Choose the centre. Fill `z` with rows z, -|z|^2/2."""
     size = len(queries)
     for j in range(len(units)):  # a median of three, so that one stray query is not the centre
         a, b, c = queries[size // 4, j], queries[size // 2, j], queries[3 * size // 4, j]
@@ -37,7 +27,6 @@ def recentre_group(queries: Floats, units: Floats, centre: Floats, group: Floats
     for g in range(size):
         half_square = 0.0
         for j in range(len(units)):
-            group[j, g] = queries[g, j]
             offset = (queries[g, j] - centre[j]) * units[j]
             z[g, j] = offset
             half_square += 0.5 * offset * offset
@@ -45,7 +34,7 @@ def recentre_group(queries: Floats, units: Floats, centre: Floats, group: Floats
 
 
 @fused
-def recentre_leaf(tree: Tree, node: int, centre: Floats, units: Floats, table: Table) -> None:
+def recentre_leaf(tree: Tree, node: int, centre: Floats, units: Floats, table: Floats) -> None:
     """Take |x|^2 / 2 from the table's row 0, and fill the next rows with the columns of x."""
     start, width = np.uint64(tree.nodes[node, START]), padded_size(tree.nodes, node)
     for j in range(len(units)):
@@ -58,7 +47,7 @@ def recentre_leaf(tree: Tree, node: int, centre: Floats, units: Floats, table: T
 
 @fused
 def products(
-    table: Table, z: Table, chosen: tuple[int, int, int, int], width: np.uint64, out: Table
+    table: Floats, z: Floats, chosen: tuple[int, int, int, int], width: np.uint64, out: Floats
 ) -> None:
     """Fill a row of `out` for each chosen query, with row 0 of the table + x . z - |z|^2 / 2."""
     a, b, c, e = chosen
@@ -79,7 +68,7 @@ def products(
 
 
 @fused
-def eight(z: Table, q: int, j: int) -> tuple[float, ...]:
+def eight(z: Floats, q: int, j: int) -> tuple[float, ...]:
     """Eight entries of row q from column j on, as a tuple, which stays in registers."""
     k = np.uint64(j)
     return (

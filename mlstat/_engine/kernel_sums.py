@@ -20,6 +20,8 @@ from mlstat._engine.tree_sums import (
     KERNELS,
     LAPLACE,
     TOLERANCE,
+    Shape,
+    Sources,
     fill_kernel_rows,
     tree_sums,
 )
@@ -90,7 +92,7 @@ class KernelSums:
     def rows(self, queries: Floats, h: float, skipped: Integers) -> CSR:
         """Each query's values of the kernel, up to a factor, without the site skipped[q]."""
         rows = CSR.with_room(len(queries), len(queries) * len(self._log_mass))
-        fill_kernel_rows(self._tree, *self._shape(h), queries, skipped, rows)
+        fill_kernel_rows(self._tree, self._shape(h), queries, skipped, rows)
         return rows.trimmed()
 
     def _over_sites(
@@ -113,9 +115,8 @@ class KernelSums:
             shifts[rest], sums[:, rest] = self._on_tree(queries.take(rest, axis=0), h, places)
         elif len(rest):
             own = np.full(len(rest), -1) if skipped is None else skipped[rest]
-            shifts[rest], sums[:, rest] = direct_sums(
-                self._sources, self._shape(h), self._count, queries.take(rest, axis=0), own
-            )
+            problem = self._sites.points, self._sources, self._shape(h), self._count
+            shifts[rest], sums[:, rest] = direct_sums(*problem, queries.take(rest, axis=0), own)
         with np.errstate(divide="ignore", invalid="ignore"):  # an empty window has the sum 0
             return np.log(sums[0]) + shifts / LOG2_E + self._log_heaviest, (sums[1:] / sums[0]).T
 
@@ -127,22 +128,21 @@ class KernelSums:
 
     def _on_tree(self, queries: Floats, h: float, skipped: Integers) -> tuple[Floats, Floats]:
         """Each query's shift, and its sums over 2**shift."""
-        sources, shape, group = self._in_tree_order, self._shape(h), self._group_size
-        d, options = len(self._scale), (math.log2(self._count), float(sources[2].max()))
-        shifts, sums = np.zeros(len(queries)), np.zeros((len(queries), 1 + len(sources[-1])))
+        (tree, least, sources), shape, group = self._in_tree_order, self._shape(h), self._group_size
+        d, limits = len(self._scale), (math.log2(self._count), float(sources[1].max()))
+        shifts, sums = np.zeros(len(queries)), np.zeros((len(queries), 1 + len(sources[2])))
 
         def add_up(groups: slice) -> None:
             rows = slice(groups.start * group, groups.stop * group)
-            expands = self._kernel == GAUSSIAN and d > 2
-            z = np.zeros((group, d + -d % 8 + 1)) if expands else None
-            state = queries[rows], skipped[rows], shifts[rows], sums[rows]
-            tree_sums(*sources, *shape, *options, np.empty((d, group)), z, *state)
+            z = np.zeros((group, d + -d % 8 + 1)) if self._kernel == GAUSSIAN and d > 2 else None
+            targets = queries[rows], skipped[rows], shifts[rows], sums[rows]
+            tree_sums(tree, least, sources, shape, limits, np.empty((d, group)), z, targets)
 
         work = group * len(self._log_mass) * _costs.PAIR_TIME * (1 + d / 5)
         in_blocks(add_up, -(-len(queries) // group), work)
         return shifts, sums.T
 
-    def _shape(self, h: float) -> tuple[int, float, Floats]:
+    def _shape(self, h: float) -> Shape:
         """The kernel, and a rate and stretch such that |u|^2 = rate * |stretch * gap|^2."""
         mantissa, exponent = math.frexp(h)  # splitting off a power of two is exact
         return self._kernel, 1 / mantissa**2, np.ldexp(1 / self._scale, -exponent)
@@ -153,10 +153,9 @@ class KernelSums:
         return np.vstack([mass, mass * self._sites.means.T])
 
     @cached_property
-    def _sources(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The points, then the log2_mass, precision and values of `tree_sums`, unsorted."""
+    def _sources(self) -> Sources:
         precision = np.ones(len(self._log_mass)) if self._widths is None else self._widths**-2.0
-        return self._sites.points, self._log_mass * LOG2_E, precision, self._sites.means.T.copy()
+        return self._log_mass * LOG2_E, precision, self._sites.means.T.copy()
 
     @cached_property
     def _tree(self) -> Tree:
@@ -170,8 +169,8 @@ class KernelSums:
         return places
 
     @cached_property
-    def _in_tree_order(self) -> tuple[Tree, Floats, Floats, Floats, Floats]:
-        """The first five arguments of `tree_sums`."""
+    def _in_tree_order(self) -> tuple[Tree, Floats, Sources]:
+        """The first three arguments of `tree_sums`."""
         tree = self._tree
 
         def padded(array: Floats, filler: float) -> Floats:
@@ -179,8 +178,8 @@ class KernelSums:
             result[..., :-PADDING] = array.take(tree.order, axis=-1)
             return result
 
-        log2_mass, precision, values = map(padded, self._sources[1:], (-np.inf, 1.0, 0.0))
+        log2_mass, precision, values = map(padded, self._sources, (-np.inf, 1.0, 0.0))
         least = np.ones(len(tree.nodes))
         if self._widths is not None:
             least = np.minimum.reduceat(precision, tree.nodes[:, [START, STOP]].ravel())[::2].copy()
-        return tree, log2_mass, precision, least, values
+        return tree, least, (log2_mass, precision, values)

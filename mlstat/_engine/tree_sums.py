@@ -40,6 +40,10 @@ NEAR_CENTRE = 1000.0  # the largest |z|^2 / 2 at which expanding a square stays 
 NOTHING_YET = -1e308  # the shift of a sum that has no term yet
 UNDERFLOW = -1022.0  # the power of two, relative to a row's largest weight, at which one is dropped
 
+Shape = tuple[int, float, Floats]  # the kernel, rate and stretch
+Sources = tuple[Floats, Floats, Floats]  # each point's log2_mass, precision and values
+Targets = tuple[Floats, Integers, Floats, Floats]  # the queries; their skipped, shifts and sums
+
 
 @fused
 def log2_profile(kernel: int, u2: float) -> float:
@@ -77,30 +81,24 @@ def dot(terms: Floats, values: Floats, column: int, start: int, width: np.uint64
 @fused
 def tree_sums(
     tree: Tree,
-    log2_mass: Floats,
-    precision: Floats,
     node_precision: Floats,
-    values: Floats,
-    kernel: int,
-    rate: float,
-    stretch: Floats,
-    log2_count: float,
-    most_precision: float,
+    sources: Sources,
+    shape: Shape,
+    limits: tuple[float, float],
     group: Floats,
     z: Floats | None,
-    queries: Floats,
-    skipped: Integers,
-    shifts: Floats,
-    sums: Floats,
+    targets: Targets,
 ) -> None:
     """Add to `sums` the total of the terms, then their total times each row of `values`.
 
     Point i's term is 2**log2_mass[i] <= 1 times the profile at u^2 = rate * precision[i] *
     distance^2. Per-point arrays are padded and in tree order, and `node_precision` is the least
     in each node. Query q leaves out the point at position skipped[q]. Queries walk the tree
-    in groups, which share each leaf while it is in the cache. `group` and `z` are the space for
-    `recentre_group`. With z = None, distances come from differences, and no more is compiled.
+    in groups, which share each leaf while it is in the cache. `group` is space for their columns,
+    and `z` for `recentre_group`. With z = None, no code for inner products is compiled.
     """
+    (log2_mass, precision, values), (kernel, rate, stretch) = sources, shape
+    (log2_count, most_precision), (queries, skipped, shifts, sums) = limits, targets
     nodes, boxes, (d, group_size) = tree.nodes, tree.boxes, group.shape
     space = aligned_space((AT_ONCE + 2 + (0 if z is None else z.shape[1])) * ROW)
     for i in range(len(space)):
@@ -116,7 +114,7 @@ def tree_sums(
     for first in range(0, len(queries), group_size):
         size = min(group_size, len(queries) - first)
         if z is not None:
-            recentre_group(queries[first : first + size], units, centre, group, z)
+            recentre_group(queries[first : first + size], units, centre, z)
         for g in range(size):
             shifts[first + g] = NOTHING_YET
             for j in range(d):
@@ -187,16 +185,10 @@ def tree_sums(
 
 @fused
 def fill_kernel_rows(
-    tree: Tree,
-    kernel: int,
-    rate: float,
-    stretch: Floats,
-    queries: Floats,
-    skipped: Integers,
-    rows: CSR,
+    tree: Tree, shape: Shape, queries: Floats, skipped: Integers, rows: CSR
 ) -> None:
     """Write each query's kernel values, up to a factor. Query q leaves out the point skipped[q]."""
-    starts, members, weights = rows
+    (starts, members, weights), (kernel, rate, stretch) = rows, shape
     nodes, u2, stack = tree.nodes, np.empty(ROW), np.empty(len(tree.nodes) + 1, np.intp)
     starts[0] = 0
     for q in range(len(queries)):
