@@ -98,10 +98,10 @@ def split_words(text: str) -> list[str]:
 
 def count_words(
     texts: list[str], split: Callable[[str], list[str]], known: dict[str, int] | None = None
-) -> tuple[list[Any], dict[str, int]]:
-    """CSR matrices of counts for consecutive runs of the texts, and the column of each word.
+) -> tuple[list[Any], list[str]]:
+    """CSR matrices of counts for consecutive runs of the texts, and their distinct words.
 
-    Words are numbered in order of first appearance or, if some are `known`, the others are ignored.
+    The columns follow those words, unless `known` gives some a column: the rest are then ignored.
     `split` is asked only about what is not plain ASCII.
     """
     characters = sum(map(len, texts))
@@ -111,29 +111,31 @@ def count_words(
     def read(i: int) -> tuple[Indices, Integers, list[bytes]]:
         run = texts[i * size : (i + 1) * size]
         numbers, starts, lines = _chunks([text.encode("utf-8", "replace") for text in run])
-        spellings = [
-            chunk if chunk.isascii() else " ".join(split(chunk.decode())).encode()
-            for chunk in lines.lower().split()  # bytes.lower touches only ASCII
-        ]
+        spellings = lines.lower().split()  # bytes.lower touches only ASCII
+        codes = np.frombuffer(lines, np.uint8)
+        others = np.flatnonzero(codes == NEWLINE).searchsorted(np.flatnonzero(codes >= 0x80))
+        for j in set(others.tolist()):
+            spellings[j] = " ".join(split(spellings[j].decode())).encode()
         return numbers, starts, spellings
 
     parts = in_parallel(read, -(-len(texts) // size))
     # The spellings, read as texts in their turn, give the words of each chunk in every part.
-    numbers, word_starts, lines = _chunks([line for part in parts for line in part[2]])
+    words, word_starts, lines = _chunks(list(itertools.chain(*(part[2] for part in parts))))
     found = lines.decode().split("\n")[:-1]
-    columns = dict(zip(found, itertools.count())) if known is None else known
-    unseen = itertools.repeat(len(columns))
-    words = np.fromiter(map(columns.get, found, unseen), np.uint32, len(found))[numbers]
+    if known is not None:
+        columns = np.fromiter(map(known.get, found, itertools.repeat(-1)), np.int32, len(found))
+        words[columns[words] < 0] = len(found)
     offsets = np.cumsum([0, *(len(part[2]) for part in parts)])
 
     def matrix(i: int) -> Any:
         chunks, starts, _ = parts[i]
         ends = word_starts[offsets[i] : offsets[i + 1] + 1].astype(np.uint32)
-        data, indices, indptr = _count(chunks, starts, ends, words, len(columns))
-        shape = len(starts) - 1, len(columns)
-        return sparse.csr_array((data, indices.view(np.int32), indptr.astype(np.int32)), shape)
+        data, indices, indptr = _count(chunks, starts, ends, words, len(found))
+        shape = len(starts) - 1, len(found if known is None else known)
+        places = indices.view(np.int32) if known is None else columns.take(indices)
+        return sparse.csr_array((data, places, indptr.astype(np.int32)), shape)
 
-    return in_parallel(matrix, len(parts)), columns
+    return in_parallel(matrix, len(parts)), found
 
 
 def _chunks(texts: list[bytes]) -> tuple[Indices, Integers, bytes]:

@@ -12,10 +12,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mlstat import _checks, _costs, families
+from mlstat import _checks, _costs
 from mlstat._checks import Floats, Integers
+from mlstat._memory import cached_property
+from mlstat._progress import progress
+from mlstat.estimators._class_counts import NEGATIVE, class_counts, members
+from mlstat.estimators._column_densities import ColumnDensities, bandwidths, finest_steps
 from mlstat.estimators._density import KernelDensity
-from mlstat.families import Moments, Totals
+from mlstat.families import Moments
 
 
 def smoothed(count: Floats, out_of: Floats, alpha: float, outcomes: int) -> Floats:
@@ -29,7 +33,9 @@ def count_log_likelihood(counts: Any, theta: Floats, log_partition: Floats) -> F
 
 
 LEAST_VARIANCE_SHARE = 1e-9
-NEGATIVE = "Negative values in data: {} must hold counts for this family. Try family='gaussian'"
+# With a mean further from the centre than this many deviations, expanding the square loses digits.
+FURTHEST_EXPANDED_MEAN = 16
+MOST_TUNED_DENSITIES = 100  # each takes about 20 ms
 
 
 class Multinomial:
@@ -46,43 +52,53 @@ class Multinomial:
         _checks.fits_in_memory(
             4 * classes * x.shape[1], f"{classes:,} classes of {x.shape[1]:,} features"
         )
-        values = cls.statistic(x)
-        values = values if w is None else sparse.diags_array(w, format="csr") @ values
-        totals, negative = _class_totals(values, labels, classes)
-        if not (abs(totals) <= _checks.LARGEST).all():
-            raise ValueError(
-                f"x contains NaN or infinity, or totals beyond {_checks.LARGEST:g}: "
-                "correct it, or change its units"
-            )
-        if negative:
-            raise ValueError(NEGATIVE.format("x"))
-        return list(map(Totals, np.bincount(labels, w).tolist(), totals))
+        return class_counts(cls.statistic(x), labels, classes, w)
 
     def __init__(self, summaries: list[Any], alpha: float) -> None:
-        rows = np.array([[summary.count] for summary in summaries], float)
-        totals = np.array([summary.total for summary in summaries])
-        # Without smoothing, a feature can be impossible in a class or, if binary, certain.
-        self.never = totals + alpha == 0
-        self.always = np.zeros_like(self.never)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            theta, self.log_partition = self._natural(rows, totals, alpha)
-        self.theta = np.where(self.never | self.always, 0.0, theta)
+        self.summaries, self.alpha, self.width = summaries, alpha, summaries[0].width
+        self.rows = np.array([[summary.count] for summary in summaries], float)
+        self.sums = np.array([[summary.sum] for summary in summaries])
+        self.log_partition = self._log_partition()
 
-    def _natural(self, rows: Floats, totals: Floats, alpha: float) -> tuple[Floats, Floats]:
-        """Each class's natural parameter, and its log partition."""
-        chances = smoothed(totals, totals.sum(axis=1, keepdims=True), alpha, totals.shape[1])
-        return np.log(chances), np.zeros(len(rows))
+    def _natural(self, totals: Floats) -> Floats:
+        return np.log(smoothed(totals, self.sums, self.alpha, self.width))
+
+    def _log_partition(self) -> Floats:
+        return np.zeros(len(self.rows))
+
+    def _totals(self, columns: Integers | slice) -> Floats:
+        return np.array([summary.total[columns] for summary in self.summaries])
+
+    def theta(self, columns: Integers | slice) -> Floats:
+        """The natural parameter of each class (a row) for these features.
+
+        Without smoothing, it is -inf if a feature is impossible and, if binary, +inf if certain.
+        """
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # 0 / 0 is impossible too. The order is that in which a sparse product reads.
+            return np.fmax(self._natural(self._totals(columns)), -np.inf, order="F")
+
+    @cached_property
+    def _whole_theta(self) -> Floats:
+        return self.theta(slice(None))
 
     def log_likelihood(self, query: Any) -> Floats:
         """Up to a constant for each query."""
         values = self.statistic(query)
-        if min(values.shape) and values.min() < 0:
+        if (values.data if sparse.issparse(values) else values).min(initial=0) < 0:
             raise ValueError(NEGATIVE.format("query"))
-        scores = count_log_likelihood(values, self.theta, self.log_partition)
-        if self.never.any() or self.always.any():
-            vetoed = values @ (1.0 * self.never.T) > 0
-            scores[vetoed | (values @ (1.0 * self.always.T) < self.always.sum(axis=1))] = -np.inf
-        return scores
+        if values.size < self.width:  # a few short texts need only the parameters of their words
+            used, indices = np.unique(values.indices, return_inverse=True)
+            shape, theta = (values.shape[0], len(used)), self.theta(used)
+            values = sparse.csr_array((values.data, indices, values.indptr), shape)
+        else:
+            theta = self._whole_theta
+        if self.alpha > 0:
+            return count_log_likelihood(values, theta, self.log_partition)
+        finite, certain = np.where(np.isinf(theta), 0, theta), np.isposinf(self._whole_theta)
+        vetoed = values @ (1.0 * np.isneginf(theta.T)) > 0
+        vetoed |= values @ (1.0 * np.isposinf(theta.T)) < certain.sum(axis=1)
+        return np.where(vetoed, -np.inf, count_log_likelihood(values, finite, self.log_partition))
 
 
 class Bernoulli(Multinomial):
@@ -95,50 +111,63 @@ class Bernoulli(Multinomial):
             x = x.copy()  # comparing merges repeated entries in place
         return 1.0 * (x > 0)
 
-    def _natural(self, rows: Floats, totals: Floats, alpha: float) -> tuple[Floats, Floats]:
-        absent = np.maximum(rows - totals, 0)  # sums of weights round
-        self.always = absent + alpha == 0
-        theta = np.log(smoothed(totals, rows, alpha, 2) / smoothed(absent, rows, alpha, 2))
-        return theta, families.Bernoulli().log_partition(theta).sum(axis=1, where=~self.always)
+    def _odds(self, totals: Floats) -> Floats:
+        absent = np.maximum(self.rows - totals, 0)  # sums of weights round
+        return (totals + self.alpha) / (absent + self.alpha)
+
+    def _natural(self, totals: Floats) -> Floats:
+        return np.log(self._odds(totals))
+
+    def _log_partition(self) -> Floats:
+        """Σₖ log(1 + odds), over the features that are not certain."""
+        with np.errstate(divide="ignore"):
+            odds = self._odds(self._totals(slice(None)))
+        return np.log1p(odds).sum(axis=1, where=odds < np.inf)
 
 
 class Poisson(Multinomial):
     """A feature is a count, with rate (total + alpha) / (rows + alpha)."""
 
-    def _natural(self, rows: Floats, totals: Floats, alpha: float) -> tuple[Floats, Floats]:
-        theta = np.log(smoothed(totals, rows, alpha, 1))
-        return theta, np.exp(theta).sum(axis=1)
+    def _natural(self, totals: Floats) -> Floats:
+        return np.log(smoothed(totals, self.rows, self.alpha, 1))
+
+    def _log_partition(self) -> Floats:
+        """The sum of the rates."""
+        return ((self.sums + self.alpha * self.width) / (self.rows + self.alpha))[:, 0]
 
 
-def _class_totals(x: Any, labels: Integers, classes: int) -> tuple[Floats, bool]:
-    """The column totals of each class, and whether any entry is negative."""
-    n, d = x.shape
-    if not sparse.issparse(x):
-        members = sparse.csc_array((np.ones(n), labels, np.arange(n + 1)), (classes, n))
-        return members @ x, x.min() < 0
-    if _costs.is_small(x.nnz, _costs.PLAIN_TABLE):
-        cells = np.repeat(labels * d, np.diff(x.indptr)) + x.indices
-        totals = np.bincount(cells, x.data, classes * d).reshape(classes, d)
-        return totals.astype(float), x.data.min(initial=0) < 0
-    from mlstat._engine.class_totals import class_totals
-
-    return class_totals(x, labels, classes)
-
-
-def _dense_blocks(x: Any, name: str) -> Any:
-    """A few rows at a time, so that a sparse matrix is never expanded whole."""
-    size = max(_costs.NUMPY_BLOCK // x.shape[1], 1)
+def dense_blocks(x: Any, work: int) -> Any:
+    """A few rows at a time, each of which needs `work` numbers, so that none needs much memory."""
+    size = max(_costs.NUMPY_BLOCK // work, 1)
     for start in range(0, x.shape[0], size):
         block = x[start : start + size]
-        yield _checks.finite_array(block.toarray(), name) if sparse.issparse(block) else block
+        yield block.toarray() if sparse.issparse(block) else block
 
 
-def _class_blocks(x: Any, members: Any) -> Any:
-    return _dense_blocks(x[members] if sparse.issparse(x) else x.compress(members, axis=0), "x")
+def _moments(x: Floats, w: Floats | None, rows: Integers) -> Moments:
+    x = x.take(rows, axis=0)
+    if w is None:
+        return Moments.of(x, diagonal=True)
+    w, gaps = w[rows], x - x[0]
+    offset = w @ gaps / w.sum()
+    return Moments(w.sum(), x[0].copy(), offset, w @ (gaps - offset) ** 2)
 
 
-def _added(summaries: Any) -> Any:
-    return functools.reduce(operator.add, summaries)
+def _sparse_moments(x: Any, w: Floats | None, rows: Integers) -> Moments:
+    """As `_moments`, with all the zeros of a column taken together."""
+    x, count = x[rows], len(rows) if w is None else w[rows].sum()
+    own = np.ones(x.nnz) if w is None else w[rows].repeat(np.diff(x.indptr))
+    by_column = functools.partial(np.bincount, x.indices, minlength=x.shape[1])
+    zeros = np.maximum(count - by_column(own), 0) * (by_column() < x.shape[0])
+    anchor = x[:1].toarray()[0]
+    gaps = x.data - anchor[x.indices]
+    offset = (by_column(own * gaps) - zeros * anchor) / count
+    scatter = by_column(own * (gaps - offset[x.indices]) ** 2) + zeros * (anchor + offset) ** 2
+    return Moments(count, anchor, offset, scatter)
+
+
+def _are_near(scaled_means: Floats) -> Any:
+    return abs(scaled_means).max(axis=0) <= FURTHEST_EXPANDED_MEAN
 
 
 class Gaussian:
@@ -151,26 +180,45 @@ class Gaussian:
     @classmethod
     def summarize(cls, x: Any, labels: Integers, classes: int, w: Floats | None) -> list[Any]:
         """The count, means and summed squared deviations of each class."""
-        members = (labels == label for label in range(classes))
-        return [_added(cls._moments(x, rows, None if w is None else w[rows])) for rows in members]
-
-    @staticmethod
-    def _moments(x: Any, members: Any, w: Floats | None) -> Any:
-        for block in _class_blocks(x, members):
-            if w is None:
-                yield Moments.of(block, diagonal=True)
-            else:
-                own, w, anchor = w[: len(block)], w[len(block) :], block[0].copy()
-                offset = own @ (block - anchor) / own.sum()
-                yield Moments(own.sum(), anchor, offset, own @ (block - anchor - offset) ** 2)
+        _checks.fits_in_memory(
+            12 * classes * x.shape[1], f"{classes:,} classes of {x.shape[1]:,} features"
+        )
+        if sparse.issparse(x):
+            x = _checks.sparse_points(x)
+            return [_sparse_moments(x, w, rows) for rows in members(labels, classes)]
+        blocks = (dense_blocks(rows, x.shape[1]) for rows in members(labels, classes))
+        of = functools.partial(_moments, x, w)
+        return [functools.reduce(operator.add, map(of, own)) for own in blocks]
 
     def __init__(self, summaries: list[Any], alpha: float) -> None:
-        overall = _added(summaries).covariance
-        self.summaries, self.varies = summaries, overall > 0  # a constant column is no evidence
+        self.first = summaries[0]
+        gaps = np.array([self.first.gap_to(other) for other in summaries])
         variances = np.array([summary.covariance for summary in summaries])
         sizes = np.array([[summary.count] for summary in summaries], float)
+        shares = sizes[:, 0] / sizes.sum()
+        overall = shares @ (variances + (gaps - shares @ gaps) ** 2)
+        varies = overall > 0  # a constant column is no evidence
         floored = np.maximum(self._filled(variances, sizes), LEAST_VARIANCE_SHARE * overall)
-        self.deviations = np.sqrt(np.where(self.varies, floored, 1))
+        deviations = np.sqrt(np.where(varies, floored, 1))
+        # Each column is scored against its widest class, since a huge z² would swamp the others.
+        base = deviations.argmax(axis=0), np.arange(len(varies))
+        means = (self.first.mean + gaps) * varies
+        self.centre = np.where(_are_near(means / deviations), 0, means[base])
+        scaled_means = (gaps - self.first.deviations(self.centre)) * varies / deviations
+        is_near = _are_near(scaled_means)
+        # With x and μ measured from the centre, which is 0 where it can be so that x stays sparse,
+        # −z² / 2 = −x² / (2 σ²) + x μ / σ² − μ² / (2 σ²). Columns with a far mean are left out.
+        scaled_means *= is_near
+        self.quadratic, self.linear = (
+            np.ascontiguousarray((terms - terms[base]).T)
+            for terms in (is_near / (-2 * deviations**2), scaled_means / deviations)
+        )
+        ratios = deviations[base] / deviations
+        self.constant = np.sum(np.log(ratios) - (scaled_means**2 - scaled_means[base] ** 2) / 2, 1)
+        self.far = far = np.flatnonzero(~is_near)
+        self.origin, self.unit = gaps[base][far], deviations[base][far]
+        self.stretch = ratios.take(far, axis=1) - 1
+        self.shift = (gaps.take(far, axis=1) - self.origin) / deviations.take(far, axis=1)
 
     @staticmethod
     def _filled(variances: Floats, sizes: Floats) -> Floats:
@@ -179,28 +227,26 @@ class Gaussian:
 
     def log_likelihood(self, query: Any) -> Floats:
         """Up to a constant for each query."""
-        return np.concatenate([self._score(block) for block in _dense_blocks(query, "query")])
-
-    def _score(self, query: Floats) -> Floats:
-        """Σₖ −zₖ² / 2 − log σₖ for each class, less the same for a reference class."""
-        # Far from the data z² − z0² would cancel, so it is found as (z − z0) (z + z0). Among three
-        # or more, a column's reference is its widest class: a huge z0² would swamp the others.
-        first, columns = self.summaries[0], np.arange(query.shape[1])
-        base = self.deviations.argmax(axis=0) * (len(self.summaries) > 2)
-        gaps = np.array([first.gap_to(other) for other in self.summaries])
-        origin, unit = gaps[base, columns], self.deviations[base, columns]
-        z0 = first.deviations(query)
-        z0 -= origin
-        z0 *= self.varies / unit
-        scores = np.zeros((len(query), len(self.summaries)))
-        for label, deviations in enumerate(self.deviations):
-            if (base != label).any():
-                ratio = unit / deviations
-                change = z0 * (ratio - 1) - (gaps[label] - origin) / deviations
-                scores[:, label] = (
-                    np.log(ratio).sum() - np.einsum("ij,ij->i", change, change + 2 * z0) / 2
-                )
+        if sparse.issparse(query):
+            query = _checks.sparse_points(query, "query")
+            x = query - sparse.csr_array(self.centre[None])[np.zeros(query.shape[0], int)]
+        else:
+            x = query - self.centre
+        scores = x @ self.linear + self.constant
+        x **= 2
+        scores += x @ self.quadratic
+        if len(self.far):
+            blocks = dense_blocks(query[:, self.far], 4 * self.shift.size)
+            scores += np.concatenate([self._far_scores(block) for block in blocks])
         return scores
+
+    def _far_scores(self, query: Floats) -> Floats:
+        """Σₖ (z0² − z²) / 2, found from z − z0 so that the squares cannot cancel."""
+        anchor, offset = self.first.anchor[self.far], self.first.offset[self.far]
+        z0 = ((query - anchor - offset - self.origin) / self.unit)[:, None].copy()
+        change = z0 * self.stretch
+        change -= self.shift
+        return np.vecdot(change, change) / -2 - np.vecdot(change, z0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,12 +261,19 @@ class Points:
         return sum(map(len, self.batches))
 
     def __add__(self, other: "Points") -> "Points":
-        return Points(self.batches + other.batches)
+        batches = [*self.batches, *other.batches]
+        while len(batches) > 1 and len(batches[-2]) < 2 * len(batches[-1]):  # so that they stay few
+            batches[-2:] = [np.concatenate(batches[-2:])]
+        return Points(tuple(batches))
 
 
 class Kernel:
-    """A feature has a Gaussian kernel density, with the default bandwidth for its class."""
+    """A feature has a Gaussian kernel density, with the default bandwidth for its class.
 
+    Past `most_tuned` densities, they all follow the rule of `_column_densities`.
+    """
+
+    most_tuned: float = MOST_TUNED_DENSITIES
     bandwidth = "auto"
     may_be_plain = True  # whether a few small densities run through the plain formula
 
@@ -233,20 +286,30 @@ class Kernel:
             )
         size = x.shape[0] if w is None else w.sum()
         _checks.fits_in_memory(4 * size * x.shape[1], "x as a dense table, for family='kernel',")
+        table = _checks.sparse_points(x).toarray() if sparse.issparse(x) else x
+        groups = members(labels, classes)
         if w is not None:
-            rows = np.repeat(np.arange(len(w)), w.astype(int))
-            x, labels = x[rows], labels[rows]
-        return [Points(tuple(_class_blocks(x, labels == label))) for label in range(classes)]
+            groups = [rows.repeat(w[rows].astype(int)) for rows in groups]
+        return [Points((table[rows],)) for rows in groups]
 
     def __init__(self, summaries: list[Any], alpha: float) -> None:
         tables = [np.concatenate(summary.batches) for summary in summaries]
-        self.classes, self.estimates = len(tables), {}
-        count = len(tables) * tables[0].shape[1]
+        pooled, self.classes = np.concatenate(tables), len(tables)
+        self.varying = np.flatnonzero(np.ptp(pooled, axis=0))  # a constant column is no evidence
+        self.is_tuned = self.classes * len(self.varying) <= self.most_tuned
+        count = self.classes * pooled.shape[1]
         self.is_large = count > _costs.PLAIN_DENSITIES or not self.may_be_plain
-        with _costs.many_fits(self.is_large):
-            for j, pooled in enumerate(np.concatenate(tables).T):
-                if np.ptp(pooled):  # a constant column is no evidence
-                    self.estimates[j] = [self._estimate(table[:, j], pooled) for table in tables]
+        if self.is_tuned:
+            with _costs.many_fits(self.is_large):
+                self.estimates = [
+                    [self._estimate(table[:, j], pooled[:, j]) for table in tables]
+                    for j in self.varying
+                ]
+        else:
+            pooled = np.sort(pooled.T[self.varying])
+            steps = np.minimum(finest_steps(pooled), _checks.LARGEST)
+            h = bandwidths(pooled, steps)[0]
+            self.ruled = [ColumnDensities(np.sort(t.T[self.varying]), steps, h) for t in tables]
 
     def _estimate(self, column: Floats, pooled: Floats) -> KernelDensity:
         if np.ptp(column):
@@ -257,12 +320,23 @@ class Kernel:
     def log_likelihood(self, query: Any) -> Floats:
         """The summed log densities."""
         scores = np.zeros((query.shape[0], self.classes))
-        for j, estimates in self.estimates.items():
-            column = query[:, [j]].toarray() if sparse.issparse(query) else query[:, [j]]
-            with _costs.many_fits(self.is_large):
-                logs = np.column_stack([estimate.score_samples(column) for estimate in estimates])
-            scores += logs - logs.max(axis=1, keepdims=True)
+        query = _checks.sparse_points(query, "query").tocsc() if sparse.issparse(query) else query
+        size = 1 if self.is_tuned else _costs.NUMPY_BLOCK // (16 * len(scores)) + 1
+        with progress("columns", -(-len(self.varying) // size)) as advance:
+            for start in range(0, len(self.varying), size):
+                columns = slice(start, start + size)
+                block = query[:, self.varying[columns]]
+                logs = self._logs(block.toarray() if sparse.issparse(block) else block, columns)
+                scores += logs - logs.max(axis=1, keepdims=True)
+                advance()
         return scores
+
+    def _logs(self, block: Floats, columns: slice) -> Floats:
+        if not self.is_tuned:
+            rows = np.ascontiguousarray(block.T)
+            return np.column_stack([own.log_likelihood(rows, columns) for own in self.ruled])
+        with _costs.many_fits(self.is_large):
+            return np.column_stack([e.score_samples(block) for e in self.estimates[columns.start]])
 
 
 MODELS: dict[str, Any] = {

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from mlstat._columns import Column
 from mlstat.estimators import _base
+from mlstat.estimators._class_counts import Counts
 from mlstat.estimators._feature_models import Points
 from mlstat.estimators._naive_bayes import VERSION, BaseNaiveBayes, NaiveBayes, Tally
 from mlstat.estimators._text import TextNaiveBayes, Words
-from mlstat.families import Moments, Totals
+from mlstat.families import Moments
 
 FORMAT = 1
 MODELS = {"NaiveBayes": NaiveBayes, "TextNaiveBayes": TextNaiveBayes}
@@ -47,6 +48,7 @@ def _contents(model: BaseNaiveBayes) -> dict[str, Any]:
     tally, classes = model._tally, model.classes_
     is_text = isinstance(model, TextNaiveBayes)
     columns = getattr(model, "_columns", None)
+    kinds = [column.kind for column in getattr(model, "_described", ())]
     header = {
         "format": FORMAT,
         "model": "TextNaiveBayes" if is_text else "NaiveBayes",
@@ -59,7 +61,7 @@ def _contents(model: BaseNaiveBayes) -> dict[str, Any]:
         "counted": {"family": tally.family, "alpha": tally.alpha, "version": tally.version},
         "words": list(getattr(model, "_words", ())),
         "columns": columns if columns and all(map(_is_storable, columns)) else None,
-        "kinds": [column.kind for column in getattr(model, "_described", ())],
+        "kinds": None if set(kinds) == {"numbers"} else kinds,
     }
     arrays = {"classes": np.array(classes.tolist()), "counts": model.class_count_}
     if tally.family == "kernel":
@@ -95,13 +97,13 @@ def _summaries(family: str, arrays: Any) -> tuple[list[Any], int]:
     """Those of each class, and the number of features."""
     counts = arrays["counts"].tolist()
     names = {"kernel": ["points"], "gaussian": MOMENTS}.get(family, ["total"])
-    tables = [arrays[name].astype(float) for name in names]
+    tables = [arrays[name].astype(float, copy=False) for name in names]
     shape = sum(counts) if family == "kernel" else len(counts), tables[0].shape[1]
     if min(counts) <= 0 or not all(t.shape == shape and np.isfinite(t).all() for t in tables):
         raise ValueError("its counts do not fit together")
     if family == "kernel":
         return [Points((rows,)) for rows in np.split(tables[0], np.cumsum(counts)[:-1])], shape[1]
-    return list(map(Moments if family == "gaussian" else Totals, counts, *tables)), shape[1]
+    return list(map(Moments if family == "gaussian" else Counts.of, counts, *tables)), shape[1]
 
 
 def _model(header: dict[str, Any], arrays: Any) -> Any:
@@ -120,7 +122,8 @@ def _model(header: dict[str, Any], arrays: Any) -> Any:
             tuple(n) if type(n) is list else n for n in header["columns"]
         ]
         model._columns, model.n_features_in_ = names, width
-        model._described = [Column(kind=kind) for kind in header["kinds"]]
+        kinds = header["kinds"]
+        model._described = [Column()] * width if kinds is None else [Column(kind=k) for k in kinds]
         if names and all(isinstance(name, str) for name in names):
             model.feature_names_in_ = np.array(names, object)
     return model

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +16,9 @@ from mlstat import _checks, _columns
 from mlstat._checks import Floats
 from mlstat._memory import cached_property
 from mlstat.estimators import _base, _stored_models
+from mlstat.estimators._class_counts import Counts
 from mlstat.estimators._classifier import ScoredClassifier, check_costs
-from mlstat.estimators._feature_models import MODELS
+from mlstat.estimators._feature_models import MODELS, dense_blocks
 
 
 def log_joint(log_priors: Floats, features: Any, x: Any) -> Floats:
@@ -28,7 +29,7 @@ def log_joint(log_priors: Floats, features: Any, x: Any) -> Floats:
     return log_priors + features.log_likelihood(x)
 
 
-VERSION = 2  # of the rules by which a tally is counted and scored
+VERSION = 3  # of the rules by which a tally is counted and scored
 LARGEST_USUAL_COUNT = 1000  # whole numbers that average more are likely amounts, such as dollars
 NOT_COUNTS = (
     "x holds {}, so name a family: 'gaussian' or 'kernel' for "
@@ -67,8 +68,8 @@ class Tally:
     @cached_property
     def model(self) -> Any:
         """The fitted features, made when first needed, so that a batch costs only its counting."""
-        models = _stored_models.MODELS if self.version == 1 else MODELS
-        return models[self.family](self.summaries, self.alpha)
+        model = _stored_models.MODELS.get((self.version, self.family), MODELS[self.family])
+        return model(self.summaries, self.alpha)
 
 
 class BaseNaiveBayes(ScoredClassifier):
@@ -89,7 +90,14 @@ class BaseNaiveBayes(ScoredClassifier):
         self.priors = priors
         self.costs = costs
 
-    def _count(self, x: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_tally" in state and hasattr(self._tally.summaries[0], "total"):
+            # Learning changes the counts in place, so even a shallow copy needs its own.
+            own = [Counts.of(summary.count, summary.total) for summary in self._tally.summaries]
+            self._set_tally(replace(self._tally, summaries=own))
+
+    def _count(self, x: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Tally:
         raise NotImplementedError
 
     def _absorb(self, other: Self) -> None:
@@ -100,8 +108,10 @@ class BaseNaiveBayes(ScoredClassifier):
         return x
 
     def _set_tally(self, tally: Tally) -> None:
-        self._tally, self.classes_ = tally, tally.classes
-        self.class_count_ = np.array([summary.count for summary in tally.summaries])
+        counts = np.array([summary.count for summary in tally.summaries])
+        self._tally, self.classes_, self.class_count_ = tally, tally.classes, counts
+        for summary in tally.summaries:
+            getattr(summary, "total", None)  # adds what is pending, so that predicting only reads
 
     def _tally_of(
         self, features: Any, classes: NDArray[Any], labels: NDArray[np.intp], w: Floats | None
@@ -115,11 +125,12 @@ class BaseNaiveBayes(ScoredClassifier):
         if self.family is not None:
             _checks.one_of(self.family, self._families, "family")
         _checks.number(self.alpha, "alpha", 0)
-        batch = copy.copy(self)
+        batch = object.__new__(type(self))
+        batch.__dict__ = dict(vars(self))
         if np.isscalar(y):
             x, y = self._one_row(x), np.array([y])
             sample_weight = None if sample_weight is None else np.atleast_1d(sample_weight)
-        batch._count(x, y, sample_weight)
+        batch._tally = batch._count(x, y, sample_weight)
         return batch
 
     def fit(self, x: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -134,6 +145,7 @@ class BaseNaiveBayes(ScoredClassifier):
             This estimator, fitted.
         """
         batch = self._batch(x, y, sample_weight)
+        batch._set_tally(batch._tally)
         batch.check_decision_rule()
         self.__dict__ = batch.__dict__
         return self
@@ -157,7 +169,11 @@ class BaseNaiveBayes(ScoredClassifier):
             This estimator, with the batch added.
         """
         batch = self._batch(x, y, sample_weight)
-        self.__dict__ = (self.merge(batch) if self.__sklearn_is_fitted__() else batch).__dict__
+        if self.__sklearn_is_fitted__():
+            self._absorb(batch)
+        else:
+            batch._set_tally(batch._tally)
+            self.__dict__ = batch.__dict__
         return self
 
     def merge(self, other: Self) -> Self:
@@ -174,7 +190,7 @@ class BaseNaiveBayes(ScoredClassifier):
         check_is_fitted(self)
         check_is_fitted(other)
         merged = copy.copy(self)
-        merged._absorb(other)
+        merged._absorb(copy.copy(other))
         return merged
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -222,8 +238,8 @@ class NaiveBayes(BaseNaiveBayes):
     Args:
         family: The model of a row: `"multinomial"` (a bag of words), `"bernoulli"` (each feature is
             positive or not), `"poisson"` (counts), `"gaussian"`, or `"kernel"` (a density estimate
-            for each feature). With none named it is `"multinomial"`, and a dense x must hold
-            counts.
+            for each feature and class, tuned if there are at most 100 and otherwise by a rule).
+            With none named it is `"multinomial"`, and a dense x must hold counts.
         alpha: The imaginary count that smooths the first three families.
         priors: The probability of each of `classes_`; by default, their frequencies.
         costs: `costs[a, j]` is the cost of predicting `classes_[a]` when the truth is
@@ -240,18 +256,21 @@ class NaiveBayes(BaseNaiveBayes):
     Proved in: prop-frequencies-likelihood, prop-naive-bayes-linear
     """
 
-    def _count(self, x: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def _count(self, x: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Tally:
         features = _as_csr(x, "x") if sparse.issparse(x) else _checks.points(x, fresh=False)
         features, y, w = _base.weighted_rows(features, y, sample_weight)
-        if self.family is None and not sparse.issparse(features):
-            odd = features[(features != np.rint(features)) | (features < 0)]
-            if odd.size:
-                raise ValueError(NOT_COUNTS.format(f"{odd[0]}, which is not a count"))
-            if (typical := features.mean(axis=0).max()) > LARGEST_USUAL_COUNT:
+        must_be_counts = self.family is None and not sparse.issparse(features)
+        for block in dense_blocks(features, 4 * features.shape[1]) if must_be_counts else ():
+            if (is_odd := block != abs(np.rint(block))).any():
+                raise ValueError(NOT_COUNTS.format(f"{block[is_odd][0]}, which is not a count"))
+        tally = self._tally_of(features, *_base.class_labels(y, features.shape[0]), w)
+        if must_be_counts:
+            totals, rows = zip(*((own.total, own.count) for own in tally.summaries), strict=True)
+            if (typical := np.sum(totals, axis=0).max() / sum(rows)) > LARGEST_USUAL_COUNT:
                 amount = f"a column of mean {typical:,.0f}, which is probably not a count"
                 raise ValueError(NOT_COUNTS.format(amount))
-        self._set_tally(self._tally_of(features, *_base.class_labels(y, features.shape[0]), w))
         self._record_columns(x, features)
+        return tally
 
     def _one_row(self, x: Any) -> Any:
         if sparse.issparse(x):

@@ -1,10 +1,11 @@
-"""What it takes to open a naive Bayes model that was pickled with a `Tally` of version 1.
+"""What it takes to open a naive Bayes model that was stored with a `Tally` of an earlier version.
 
-Such a pickle may hold cached densities, whose classes have since moved or gone. Their modules
-resolve to a placeholder, and `Tally` drops them: it makes them again from the stored points.
-The model then predicts by the rules of version 1, below, until it next learns.
+A pickle of version 1 may hold cached densities, whose classes have since moved or gone. Their
+modules resolve to a placeholder, and `Tally` drops them: it makes them again from the stored
+points. A model predicts by the rules of its version, below, until it next learns.
 """
 
+import math
 import sys
 import types
 import unicodedata
@@ -39,7 +40,13 @@ class Gaussian(_feature_models.Gaussian):
         return variances
 
 
-class Kernel(_feature_models.Kernel):
+class TunedKernel(_feature_models.Kernel):
+    """Every density is tuned, however many there are."""
+
+    most_tuned = math.inf
+
+
+class Kernel(TunedKernel):
     """Each density has one fixed width."""
 
     bandwidth = "sheather-jones"
@@ -48,7 +55,7 @@ class Kernel(_feature_models.Kernel):
     may_be_plain = False
 
 
-MODELS = _feature_models.MODELS | {"gaussian": Gaussian, "kernel": Kernel}
+MODELS = {(1, "gaussian"): Gaussian, (1, "kernel"): Kernel, (2, "kernel"): TunedKernel}
 
 
 def split_words(text: str) -> list[str]:

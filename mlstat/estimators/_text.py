@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import itertools
 import operator
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +18,11 @@ from mlstat._checks import Floats
 from mlstat._memory import cached_property
 from mlstat._tables import text_table
 from mlstat.estimators import _base, _stored_models
+from mlstat.estimators._class_counts import Counts
 from mlstat.estimators._naive_bayes import VERSION, BaseNaiveBayes, Tally
-from mlstat.families import Totals
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False)
 class Explanation:
     """The words that moved the log odds of `label` against `rival` most, with those amounts.
 
@@ -81,7 +81,7 @@ def _as_texts(texts: Any, name: str) -> list[str]:
 
 def _count_words(
     texts: list[str], known: Words | None = None, version: int = VERSION
-) -> tuple[list[Any], dict[str, int]]:
+) -> tuple[list[Any], list[str]]:
     from mlstat._engine import tokeniser
 
     split = _stored_models.split_words if version == 1 else tokeniser.split_words
@@ -136,6 +136,8 @@ class TextNaiveBayes(BaseNaiveBayes):
         super().__setstate__(state)
         if "vocabulary_" in state:  # an older pickle, whose counts are in sorted order
             self._words = Words(self.__dict__.pop("vocabulary_"))
+        elif "_words" in state:
+            self._words = Words(self._words)
 
     @property
     def vocabulary_(self) -> dict[str, int]:
@@ -147,11 +149,11 @@ class TextNaiveBayes(BaseNaiveBayes):
         """Each word's total (a column) in each class (a row)."""
         return super().feature_count_[:, [self._words[word] for word in self.vocabulary_]]
 
-    def _count(self, x: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def _count(self, x: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Tally:
         texts, y, w = _base.weighted_rows(_as_texts(x, "x"), y, sample_weight)
         classes, labels = _base.class_labels(y, len(texts))
         tables, words = _count_words(texts)
-        self._words = Words(words)
+        self._words = Words(zip(words, itertools.count()))
         tallies, start = [], 0
         for table in tables:
             rows, start = slice(start, start + table.shape[0]), start + table.shape[0]
@@ -159,32 +161,38 @@ class TextNaiveBayes(BaseNaiveBayes):
             tallies.append(
                 self._tally_of(table, classes[present], local, w if w is None else w[rows])
             )
-        self._set_tally(functools.reduce(operator.add, tallies))
+        return functools.reduce(operator.add, tallies)
 
     def _absorb(self, other: Self) -> None:
-        (ours, our_totals), (theirs, their_totals) = self._word_totals(), other._word_totals()
-        words = Words(ours)
-        columns = [words.setdefault(word, len(words)) for word in theirs]
-        kept = self._widened(our_totals, slice(len(ours)), len(words))
-        self._set_tally(kept + other._widened(their_totals, columns, len(words)))
-        self._words = words
+        (words, ours), (their_words, theirs) = self._respelt(), other._respelt()
+        columns = np.fromiter(map(words.get, their_words, itertools.repeat(-1)), np.intp)
+        new = list(itertools.compress(their_words, (columns < 0).tolist()))
+        width = len(words) + len(new)
+        columns[columns < 0] = places = range(len(words), width)
+        kept = [counts + Counts(0, width, []) for counts in ours.summaries]
+        moved = [
+            Counts(
+                counts.count, width, [(columns[own], values) for own, values in counts.entries()]
+            )
+            for counts in theirs.summaries
+        ]
+        tally = replace(ours, summaries=kept) + replace(theirs, summaries=moved)
+        vars(words).pop("alphabetical", None)
+        # Ctrl-C cannot come between these two lines, so the words always match their counts.
+        words |= zip(new, places, strict=True)
+        self._words, self._tally = words, tally
+        self._set_tally(tally)
 
-    def _word_totals(self) -> tuple[dict[str, int], Floats]:
+    def _respelt(self) -> tuple[Words, Tally]:
         """The words and their counts, with an older model's words split and spelt as now."""
-        totals = super().feature_count_
-        if self._tally.version == VERSION or not self._words:
-            return self._words, totals
+        if self._tally.version > 1 or not self._words:
+            return self._words, self._tally
         tables, words = _count_words(list(self._words))
-        totals = totals @ self._tally.model.statistic(sparse.vstack(tables, "csr"))
+        totals = super().feature_count_ @ self._tally.model.statistic(sparse.vstack(tables, "csr"))
         if self._tally.family == "bernoulli":  # one text may have held two of the older words
             totals = np.minimum(totals, self.class_count_[:, None])
-        return words, totals
-
-    def _widened(self, counts: Floats, columns: slice | list[int], width: int) -> Tally:
-        totals = np.zeros((len(self.classes_), width))
-        totals[:, columns] = counts
-        summaries = list(map(Totals, self.class_count_.tolist(), totals))
-        return dataclasses.replace(self._tally, summaries=summaries)
+        summaries = list(map(Counts.of, self.class_count_.tolist(), totals))
+        return Words(zip(words, itertools.count())), replace(self._tally, summaries=summaries)
 
     def _features(self, query: Any) -> Any:
         check_is_fitted(self)
@@ -208,10 +216,10 @@ class TextNaiveBayes(BaseNaiveBayes):
         ranking = [c for c in np.argsort(-self._log_joint(counts)[0], kind="stable") if c != label]
         rival = ranking[0] if ranking else label
         row = model.statistic(counts)
-        theta = np.where(model.never, -np.inf, np.where(model.always, np.inf, model.theta))
-        ours, theirs = theta[label, row.indices], theta[rival, row.indices]
+        ours, theirs = model.theta(row.indices)[[label, rival]]
         amounts = row.data * np.subtract(ours, theirs, np.zeros(row.nnz), where=ours != theirs)
-        words, names = list(self._words), self.classes_.tolist()
+        own = _count_words([text], None, self._tally.version)[1]
+        words, names = {self._words.get(word): word for word in own}, self.classes_.tolist()
         pairs = zip([words[column] for column in row.indices], amounts.tolist(), strict=True)
         strongest = sorted(pairs, key=lambda pair: (-abs(pair[1]), pair[0]))
         found = dict(strongest[: _checks.whole(top, "top")])

@@ -1,7 +1,11 @@
+import copy
+import pickle
 import re
+import statistics
 import unicodedata
 from collections import Counter
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -204,6 +208,121 @@ def test_sparse_weights_of_words_need_no_family():
     np.testing.assert_allclose(
         found, naive_bayes.MultinomialNB().fit(X / 7, Y).predict_proba(X / 7)
     )
+
+
+@pytest.mark.parametrize("family", FAMILIES[:2])
+def test_a_stream_of_wide_weighted_batches_agrees_with_scikit_learn_at_every_turn(family):
+    rng = np.random.default_rng(1)
+    x = sparse.random_array((60, 5000), density=0.01, format="csr", rng=rng).ceil()
+    y, w = np.arange(60) % 9, rng.choice([1, 0.5, 0.3], 60)
+    model = NaiveBayes(family)
+    peer = naive_bayes.MultinomialNB() if family == "multinomial" else naive_bayes.BernoulliNB()
+    for rows in [slice(9), *(slice(i, i + 3) for i in range(9, 60, 3))]:
+        found, expected = (
+            one.partial_fit(x[rows], y[rows], range(9), w[rows]).predict_log_proba(x[::7])
+            for one in (model, peer)
+        )
+        np.testing.assert_allclose(found, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("family", FAMILIES[:2])
+def test_judging_and_learning_texts_in_turn_equals_fitting_afresh(family):
+    model = TextNaiveBayes(family).fit(TEXTS[:5], np.arange(5) % 2)
+    for n in range(6, 40):
+        model.partial_fit(TEXTS[n - 1], (n - 1) % 2)
+        fresh = TextNaiveBayes(family).fit(TEXTS[:n], np.arange(n) % 2)
+        assert model.vocabulary_ == fresh.vocabulary_
+        np.testing.assert_allclose(*(one.predict_proba(TEXTS[:3]) for one in (model, fresh)))
+
+
+@pytest.mark.parametrize(
+    ("model", "x"), [(NaiveBayes(), X), (TextNaiveBayes(), TEXTS[:300])], ids=["table", "text"]
+)
+def test_learning_changes_no_copy_merge_or_file_of_a_model(model, x, tmp_path):
+    other = type(model)().fit(x[-9:], Y[-9:])
+    model.fit(x[:9], Y[:9])
+    joblib.dump(model, tmp_path / "model")
+    family = [model, other, copy.copy(model), model.merge(other), pickle.loads(pickle.dumps(model))]
+    family += [joblib.load(tmp_path / "model", mmap_mode="r")]
+    before = [one.feature_count_ for one in family]
+    for one, counts in zip(family, before, strict=True):
+        np.testing.assert_array_equal(one.feature_count_, counts)
+        assert one.partial_fit(x, Y).feature_count_.sum() > counts.sum()
+
+
+def test_a_refused_batch_of_texts_leaves_no_words_behind():
+    model = TextNaiveBayes().fit(["win", "lunch"], ["spam", "good"])
+    with pytest.raises(ValueError, match="mixes"):
+        model.partial_fit("a new win", 7)
+    assert model.vocabulary_ == {"lunch": 0, "win": 1}
+    assert model.feature_count_.tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_gaussian_columns_that_are_sparse_offset_or_far_apart_follow_scipy(form):
+    rng = np.random.default_rng(2)
+    y, w = np.arange(600) % 12, rng.uniform(0.5, 2, 600)
+    x = rng.normal(size=(600, 4)) + np.column_stack([0 * y, 0 * y, 0 * y + 1000, 300 * (y % 2)])
+    x[rng.random(600) < 0.6, 0] = 0
+    joint = []
+    for own in (y == label for label in range(12)):
+        mean = np.average(x[own], 0, w[own])
+        deviation = np.sqrt(np.average((x[own] - mean) ** 2, 0, w[own]))
+        joint.append(stats.norm.logpdf(x, mean, deviation).sum(axis=1) + np.log(w[own].sum()))
+    found = NaiveBayes("gaussian").fit(form(x), y, w).predict_proba(form(x))
+    np.testing.assert_allclose(found, softmax(joint, axis=0).T, rtol=1e-9)
+
+
+class TestManyKernels:
+    """Past 100 densities, they follow one rule."""
+
+    y = np.arange(400) % 2
+    x = np.random.default_rng(3).standard_t(3, (400, 60)) + 0.5 * y[:, None]
+
+    @staticmethod
+    def density(x, query):
+        x, n, k = np.sort(x), len(x), int(np.sqrt(len(x) - 1))
+        span = statistics.median_low(x[k:] - x[:-k])
+        h = 0.9 * min(x.std(), span * n / k / np.pi) * n**-0.2
+        centre = statistics.median_high(x)
+        mean, reach = abs(x - centre).mean(), abs(x - centre).max()
+        imaginary, freedom = 1 + 4 * (np.diff(x) > 1.001 * h).sum(), max(12 * mean / reach, 1) ** 2
+        kernels = stats.norm.pdf(query[:, None], x, h).sum(axis=1)
+        return (kernels + imaginary * stats.t.pdf(query, freedom, centre, mean)) / (n + imaginary)
+
+    @pytest.mark.parametrize("queries", [1, 20, 150])
+    def test_the_probabilities_follow_the_formula(self, queries):
+        query = 1.1 * self.x[:queries]
+        logs = [
+            np.log(list(map(self.density, self.x[self.y == c].T, query.T))).sum(axis=0)
+            for c in range(2)
+        ]
+        found = NaiveBayes("kernel").fit(self.x, self.y).predict_proba(query)
+        np.testing.assert_allclose(found, softmax(logs, axis=0).T, rtol=1e-8)
+
+    @pytest.mark.parametrize("x", [x, x.round(), x.clip(1)], ids=["smooth", "rounded", "piled"])
+    def test_units_order_batches_and_constant_columns_change_nothing(self, x):
+        expected = NaiveBayes("kernel").fit(x, self.y).predict_proba(x[:9])
+        moved = np.column_stack([(x + 5) * np.geomspace(1e-8, 1e8, 60), np.ones(400)])
+        model = NaiveBayes("kernel")
+        for rows in np.split(np.arange(400)[::-1], 40):
+            model.partial_fit(sparse.csr_array(moved[rows]), self.y[rows])
+        found = model.predict_proba(sparse.csr_array(moved[:9]))
+        np.testing.assert_allclose(found, expected, rtol=1e-8)
+
+    def test_lone_rows_and_far_queries_get_probabilities(self):
+        model = NaiveBayes("kernel").fit(1e-40 * self.x[:5], [0, 1, 1, 2, 2])
+        found = model.predict_proba([1e-40 * self.x[0], np.full(60, 1e50)])
+        assert found[0].argmax() == 0
+        assert found.sum(axis=1) == pytest.approx(1)
+
+    def test_digits_are_read_better_than_with_gaussian_features(self):
+        x, y = load_digits(return_X_y=True)
+        ours, theirs = (
+            cross_val_score(model, x, y, cv=2).mean()
+            for model in (NaiveBayes("kernel"), naive_bayes.GaussianNB())
+        )
+        assert ours > theirs
 
 
 def test_a_bad_batch_loses_nothing():

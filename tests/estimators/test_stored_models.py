@@ -1,4 +1,4 @@
-"""Naive Bayes models that version 0.1.0 pickled at commit 10c8160, and what it predicted."""
+"""Naive Bayes models pickled at commit 10c8160 (version 2: 1674c66), and what they predicted."""
 
 # ruff: noqa: RUF001
 
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mlstat.estimators import TextNaiveBayes
+from mlstat.estimators import KernelDensity, TextNaiveBayes
 
 FOLDER = Path(__file__).parent / "stored"
 EXPECTED = json.loads((FOLDER / "expected.json").read_bytes())
@@ -61,6 +61,21 @@ def test_words_that_are_now_split_or_spelt_otherwise_keep_their_counts(family):
             expected[1, [fresh.vocabulary_[pair] for pair in ["免费", "领取"]]] += 1
         np.testing.assert_array_equal(model.feature_count_, expected)
         assert model.predict(["明天开会", "免费领取礼品"]).tolist() == ["good", "spam"]
+
+
+def test_many_densities_of_version_2_stay_tuned_until_it_learns():
+    model, x = (
+        stored("kernel_many_version_2"),
+        np.random.default_rng(0).normal(size=(10, 51)).round(2),
+    )
+    query = x.mean(axis=0)
+    even, odd = (
+        sum(KernelDensity().fit(own).score([q]) for own, q in zip(x[j::2].T, query, strict=True))
+        for j in range(2)
+    )
+    assert np.diff(model.predict_log_proba(query)).item() == pytest.approx(odd - even)
+    assert model.partial_fit([query] * 9, [1] * 9).predict(query) == [1]
+    assert model.class_count_.tolist() == [5, 14]
 
 
 def test_a_fresh_process_opens_one_that_holds_cached_densities():
