@@ -31,4 +31,4 @@ def storey(request):
 def gaussian_sums(request, monkeypatch):
     """Run a test twice, since only a large problem takes Gaussian sums to the tree by itself."""
     if request.param == "tree":
-        monkeypatch.setattr("mlstat._engine.kernel_sums.DIRECT_WORK", 0)
+        monkeypatch.setattr("mlstat._costs.DIRECT_WORK", 0)

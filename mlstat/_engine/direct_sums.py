@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._engine.compiler import fused, reordered
 from mlstat._engine.exponential import exp2
@@ -25,11 +26,6 @@ from mlstat._engine.tree_sums import (
 )
 from mlstat._progress import stretches
 
-PRODUCTS_FROM = 10  # COST: columns from which a matrix product beats taking differences
-NARROW_TILE = (16, 4096)  # COST: least queries, and points, that repay transposing the points
-WIDE_TILE = 1024  # COST: queries, and most points, that repay centring for a matrix product
-CACHED_VALUES = 2**16  # COST: coordinates that stay in the cache, for a tile with few queries
-RUN = 128  # COST: terms whose exponentials are skipped together if all are negligible
 MOST_CANCELLATION = 32  # a square keeps about 14 digits if |x|^2 + |z|^2 is within this factor
 
 
@@ -39,9 +35,9 @@ def direct_sums(
     """The shifts and sums of `tree_sums`, for `count` rows at these points, in any order."""
     (_, precision, values), (kernel, rate, stretch) = sources, shape
     (n, d), m = points.shape, len(queries)
-    is_compact, is_wide = kernel > LAPLACE, d >= PRODUCTS_FROM
-    wide_tile = WIDE_TILE, min(max(CACHED_VALUES // d, m), WIDE_TILE)
-    height, width = wide_tile if is_wide else NARROW_TILE
+    is_compact, is_wide = kernel > LAPLACE, d >= _costs.PRODUCTS_FROM
+    wide_tile = _costs.WIDE_TILE, min(max(_costs.CACHED_VALUES // d, m), _costs.WIDE_TILE)
+    height, width = wide_tile if is_wide else _costs.NARROW_TILE
     # Epanechnikov's factor may take 52 bits off the largest term.
     margin = math.log2(TOLERANCE / count) - 52 * is_compact
     edge = is_compact * (1 + 1e-9) / (rate * precision.min())
@@ -63,7 +59,7 @@ def direct_sums(
                 columns, table = x.T.copy(), np.empty((1, len(x)))
             _add_tile(columns, table, start, sources, shape, margin, targets)
 
-    in_blocks(add_up, m, n * (1 + d / 20), WIDE_TILE, height)
+    in_blocks(add_up, m, n * (1 + d / 20), _costs.WIDE_TILE, height)
     return shifts, sums.T
 
 
@@ -126,8 +122,8 @@ def _add_tile(
         for column in range(sums.shape[1]):
             sums[q, column] *= exp2(shifts[q] - top)
         shifts[q] = top
-        for offset in range(0, len(u2), RUN):
-            run, size, needed = terms[offset:], np.uint64(min(RUN, len(u2) - offset)), 0
+        for offset in range(0, len(u2), _costs.TERM_RUN):
+            run, size, needed = terms[offset:], np.uint64(min(_costs.TERM_RUN, len(u2) - offset)), 0
             for i in range(size):
                 needed += run[i] >= top + margin
             if needed:

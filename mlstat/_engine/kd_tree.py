@@ -22,8 +22,6 @@ START, STOP, LEFT = 0, 1, 2  # columns of Tree.nodes; the right child is LEFT + 
 # Loops may read this far past the last point, so as to need no scalar remainder. It is a NumPy
 # integer so that np.uint64(-PADDING) wraps around without the compiler too.
 PADDING = np.intp(32)
-SPLIT_COLUMNS = 16  # COST: a tree is too shallow to split more, and reading them all is slow
-SPREAD_SAMPLE = 128  # COST: rows that show which columns spread most
 
 
 class Tree(NamedTuple):
@@ -87,9 +85,9 @@ def _bounding_box(points: Floats) -> tuple[Floats, Floats]:
 
 def sort_and_split(points: Floats, stretch: Floats, leaf_size: int) -> tuple[Integers, Integers]:
     """Return the order of the points in the tree, and its nodes."""
-    if len(stretch) > SPLIT_COLUMNS and len(points) > leaf_size:
-        spreads = points[:: len(points) // SPREAD_SAMPLE + 1].std(axis=0) * stretch
-        widest = np.sort(np.argsort(spreads)[-SPLIT_COLUMNS:])
+    if len(stretch) > _costs.SPLIT_COLUMNS and len(points) > leaf_size:
+        spreads = points[:: len(points) // _costs.SPREAD_SAMPLE + 1].std(axis=0) * stretch
+        widest = np.sort(np.argsort(spreads)[-_costs.SPLIT_COLUMNS :])
         points, stretch = points.take(widest, axis=1), stretch[widest]
     order = np.arange(len(points))
     nodes = np.empty((2 * len(points) + 1, 3), np.intp)

@@ -27,9 +27,6 @@ from mlstat._engine.tree_sums import (
 )
 from mlstat._memory import cached_property
 
-DIRECT_WORK = 5e7  # COST: as PLAIN_WORK; all pairs take 10 ms, and spare compiling the tree
-TREE_COLUMNS = (128, 32, 32, 32)  # COST: for each kernel; with more, a matrix product is faster
-
 
 class KernelSums:
     """Sums over the rows i of w_i K(u_i) / width_i^d, where u_i = (q - x_i) / (h scale width_i).
@@ -122,9 +119,9 @@ class KernelSums:
 
     def _repays_a_tree(self, queries: int) -> bool:
         n, d = self._sites.points.shape
-        if self._kernel == GAUSSIAN and n * queries * (d + _costs.PAIR_WORK) <= DIRECT_WORK:
+        if self._kernel == GAUSSIAN and n * queries * (d + _costs.PAIR_WORK) <= _costs.DIRECT_WORK:
             return False
-        return d < queries and d <= TREE_COLUMNS[self._kernel]
+        return d < queries and d <= _costs.TREE_COLUMNS[self._kernel]
 
     def _on_tree(self, queries: Floats, h: float, skipped: Integers) -> tuple[Floats, Floats]:
         """Each query's shift, and its sums over 2**shift."""

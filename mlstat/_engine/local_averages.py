@@ -27,7 +27,6 @@ LEAST_SPREAD = 0.2
 LEAST_SHARE = 0.02  # of the points' extent, which is spread enough under a very wide kernel
 MOST_MAHALANOBIS = 3.0
 LEAST_LOG_SUM = -1e4  # below it, the difference of two classes' log sums has too few digits
-CLASS_WORK = (3e5, 200.0)  # COST: nanoseconds to sum one class apart, and more for each query
 
 
 class Averages(ABC):
@@ -234,7 +233,9 @@ class KernelAverages(Averages):
     def votes(self, query: Floats, left_out: Integers | None) -> Any:
         """Under a kernel with tails every class has a share: by Bayes' rule, that of its sum."""
         (n, classes), m = self._indicators.shape, len(query)
-        by_class = classes * (CLASS_WORK[0] + CLASS_WORK[1] * m) < m * n * _costs.WEIGHT_WORK
+        by_class = (
+            classes * (_costs.CLASS_WORK[0] + _costs.CLASS_WORK[1] * m) < m * n * _costs.WEIGHT_WORK
+        )
         if not by_class or self._kernel not in ("gaussian", "laplace"):
             return super().votes(query, left_out)
         parts, logs = self._sums_by_class, np.full((classes, m), -np.inf)

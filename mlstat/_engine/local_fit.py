@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._costs import COLLINEAR
 from mlstat._engine.compiler import exact, reordered
@@ -24,7 +25,6 @@ NEGLIGIBLE = 1e-250
 # In the normal equations, the share of a column's variance that the earlier columns leave is
 # accurate enough above the second of these, and is mere rounding below the first.
 EXPLAINED, WELL_CONDITIONED = 1e-13, 1e-4
-GRAM_COLUMNS, GRAM_POINTS = 6, 512  # COST: columns from which they pay; points that stay in cache
 
 
 class CSR(NamedTuple):
@@ -87,7 +87,7 @@ def local_linear(
         longest = max(longest, starts[q + 1] - starts[q])
     padded = (d + 3) // 3 * 3
     root, table = np.empty(longest), np.zeros((padded, longest))  # the columns of x, then y
-    gram = np.empty((padded * (GRAM_COLUMNS <= d < longest), padded))
+    gram = np.empty((padded * (_costs.GRAM_COLUMNS <= d < longest), padded))
     kept, target = np.empty(longest, np.uint32), np.empty(d + 1)
     for q in range(len(fits)):
         heaviest, anchor, row = 0.0, 0, range(np.uint64(starts[q]), np.uint64(starts[q + 1]))
@@ -119,7 +119,7 @@ def local_linear(
                 table[a, i] = (table[a, i] - mean) * per_unit * root[i]
             target[a] = (queries[q, a] - x[anchor, a] - mean) * per_unit if a < d else -base - mean
         squared_distance = np.nan
-        if GRAM_COLUMNS <= d < count:
+        if _costs.GRAM_COLUMNS <= d < count:
             _fill_gram(table, count, gram)
             squared_distance, rise = _eliminate(gram, np.uint64(0), target)
         if np.isnan(squared_distance):
@@ -179,11 +179,11 @@ def _inner(table: Floats, count: np.uint64, a: int, b: int) -> float:
 @reordered
 def _fill_gram(table: Floats, count: np.uint64, gram: Floats) -> None:
     """The upper triangle of the rows' inner products, in 3 by 3 blocks that stay in registers."""
-    for start in range(0, np.intp(count), GRAM_POINTS):
+    for start in range(0, np.intp(count), _costs.GRAM_POINTS):
         for a in range(0, len(table), 3):
             for b in range(a, len(table), 3):
                 u = v = w = (0.0, 0.0, 0.0)
-                for i in range(np.uint64(start), min(np.uint64(start + GRAM_POINTS), count)):
+                for i in range(np.uint64(start), min(np.uint64(start + _costs.GRAM_POINTS), count)):
                     p, r, s = table[a, i], table[a + 1, i], table[a + 2, i]
                     x, y, z = table[b, i], table[b + 1, i], table[b + 2, i]
                     u = u[0] + p * x, u[1] + r * x, u[2] + s * x

@@ -5,11 +5,10 @@ A tile of rows is transposed into the first cache, where every product is a dot 
 
 import numpy as np
 
+from mlstat import _costs
 from mlstat._checks import Floats
 from mlstat._engine.compiler import reordered
 from mlstat._engine.threads import in_blocks
-
-TILE = 256  # COST: rows that are transposed at a time
 
 
 def sums_about(x: Floats, anchor: Floats, y: Floats) -> Floats:
@@ -25,9 +24,9 @@ def sums_about(x: Floats, anchor: Floats, y: Floats) -> Floats:
 def _sums(x: Floats, anchor: Floats, y: Floats) -> Floats:
     """Only the upper triangle of the matrix is right, and there are spare rows below it."""
     n, d = x.shape
-    tile, table = np.ones((d + 5, TILE + 8)), np.zeros((d + 5, d))
-    for start in range(0, n, TILE):
-        first, size = np.uint64(start), np.uint64(min(TILE, n - start))
+    tile, table = np.ones((d + 5, _costs.TABLE_TILE + 8)), np.zeros((d + 5, d))
+    for start in range(0, n, _costs.TABLE_TILE):
+        first, size = np.uint64(start), np.uint64(min(_costs.TABLE_TILE, n - start))
         for i in range(size):
             tile[1, i] = y[first + i]
         for j in range(d):

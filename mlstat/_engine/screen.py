@@ -25,10 +25,6 @@ from mlstat._engine.panels import LANES, ROWS, Singles, panel_products
 from mlstat._engine.selection import ONE, TINY, Nearest, Places, kth_distance, lowest_bit
 from mlstat._engine.threads import in_blocks
 
-SCREEN_LEAF = 512  # COST: points in a leaf, where pruning and the cost of a visit balance
-SMALL_LEAF = 64  # COST: neighbouring leaves of fewer points are merged
-SHORTLIST_ROOM = 128  # COST: candidates beyond 4 k, after which a query starts again with more
-PACK_WORK = 2.0  # COST: nanoseconds to move one coordinate into its panel
 UNDERFLOW = 1e-30  # in a leaf's unit: more than float32 can lose below its least normal number
 FARTHEST = 1e25  # in that unit: from here, all of a leaf's points pass whatever their products
 
@@ -62,9 +58,12 @@ class Screen:
     """Points in panels, leaf by leaf. `order` has the index of the point in each of their lanes."""
 
     def __init__(self, points: Floats, stretch: Floats, counts: Floats) -> None:
-        (n, d), (order, nodes) = points.shape, sort_and_split(points, stretch, SCREEN_LEAF)
+        (n, d), (order, nodes) = points.shape, sort_and_split(points, stretch, _costs.SCREEN_LEAF)
         starts = np.sort(nodes[nodes[:, LEFT] == 0, START])
-        is_small, run = np.diff(starts, append=n) < SMALL_LEAF, starts // (SCREEN_LEAF // 2)
+        is_small, run = (
+            np.diff(starts, append=n) < _costs.SMALL_LEAF,
+            starts // (_costs.SCREEN_LEAF // 2),
+        )
         is_merged = is_small[1:] & is_small[:-1] & (run[1:] == run[:-1])
         starts = np.r_[0, starts[1:][~is_merged]]
         sizes, count = np.diff(starts, append=n), len(starts)
@@ -88,13 +87,13 @@ class Screen:
         def pack(block: slice) -> None:
             _pack(points, self.order, stretch, sizes, block.start, block.stop, leaves)
 
-        in_blocks(pack, count, PACK_WORK * n * d / count)
+        in_blocks(pack, count, _costs.PACK_WORK * n * d / count)
 
     def nearest(self, queries: Floats, ks: Floats) -> Nearest:
         """Screen the queries in groups. Those with too many candidates start again."""
         spans, kths, total = np.empty((len(ks), 2), np.intp), np.empty(len(ks)), 0
         waiting, parts = np.arange(len(ks)), [(np.empty(0, np.uint32), np.empty(0))]
-        room = 4 * int(ks.min(initial=len(self.order))) + SHORTLIST_ROOM
+        room = 4 * int(ks.min(initial=len(self.order))) + _costs.SHORTLIST_ROOM
         while len(waiting):
             size = max(min(_costs.SCREEN_GROUP, 4 * _costs.NUMPY_BLOCK // room), ROWS)
             groups = max(round(len(waiting) / size), 1)
@@ -118,8 +117,8 @@ class Screen:
         lists = Candidates(lower, upper, places, found, crowded, np.full(m, np.inf))
         wanted, visits = (self.counts, ks, np.empty(BUCKETS)), np.vecdot(gaps, gaps).argsort()
         z = np.zeros((ROWS, d + 1), np.float32)
-        products = np.empty((SCREEN_LEAF // LANES, ROWS, LANES), np.float32)
-        active, hits = np.empty((2, m + SCREEN_LEAF), np.intp)
+        products = np.empty((_costs.SCREEN_LEAF // LANES, ROWS, LANES), np.float32)
+        active, hits = np.empty((2, m + _costs.SCREEN_LEAF), np.intp)
         scratch = z, products, np.empty(m), np.zeros(ROWS), active, hits
         group = queries, queries.T.copy(), self._stretch
         _screen(self._leaves, visits, *group, lists, *wanted, scratch)

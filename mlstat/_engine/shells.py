@@ -9,14 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._engine.compiler import exact
 from mlstat._engine.threads import in_blocks
 
 DROPPED_BITS, BINS = np.uint64(52 - 7), 64 << 7  # 2^7 bins in each of 64 octaves
 NOISE = 1e-13  # of the squared norms: what rounding leaves in a distance from inner products
-SHELL_TABLE, SHELL_ROWS = 2**21, 8  # COST: inner products in one call of BLAS, and its least rows
-SHELL_WORK = 3.0  # COST: nanoseconds to put a point in its bin
 
 
 def shell_totals(
@@ -29,7 +28,7 @@ def shell_totals(
     """
     norms, totals = np.vecdot(z, z), np.zeros((len(rows), 1 + len(y), len(ends)))
     floors = NOISE * (norms + np.median(norms[norms > 0]) if norms.any() else norms)
-    size = max(SHELL_TABLE // len(z), SHELL_ROWS, z.shape[1] // 2)
+    size = max(_costs.SHELL_TABLE // len(z), _costs.SHELL_ROWS, z.shape[1] // 2)
     table = np.empty((min(size, len(rows)), len(z)))
     for start in range(0, len(rows), size):
         own, found = rows[start : start + size], totals[start : start + size]
@@ -38,7 +37,7 @@ def shell_totals(
         def fill(block: slice, own: Integers = own, found: Floats = found) -> None:
             _fill(table[block], own[block], norms, floors, y, matches, ends, found[block])
 
-        in_blocks(fill, len(own), SHELL_WORK * (len(z) + BINS))
+        in_blocks(fill, len(own), _costs.SHELL_WORK * (len(z) + BINS))
         advance()
     return totals
 

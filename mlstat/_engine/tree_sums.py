@@ -6,6 +6,8 @@ its nearest corner, would add less than TOLERANCE of what the query has gathered
 Source: Gray and Moore (2003), Nonparametric density estimation: toward computational tractability.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mlstat._checks import Floats, Integers
@@ -127,7 +129,7 @@ def tree_sums(
             least_rate = rate * node_precision[node] * (1 - 1e-14)
             for g in range(np.uint64(size)):  # log2 of the most that a term from here can be
                 bounds[g] = log2_profile(kernel, bounds[g] * least_rate)
-            needed = np.intp(0)  # as a literal, it would compile `next_four` twice
+            needed: Any = np.intp(0)  # as a literal, it would compile `next_four` twice
             for g in range(np.uint64(size)):
                 q = np.uint64(first) + g
                 # Far away, the shift is so large that adding the margin may not change it.

@@ -13,7 +13,6 @@ from mlstat._checks import Floats, Integers
 from mlstat._memory import cached_property
 from mlstat.families import Totals
 
-FEW_CLASSES = 6  # COST: for up to this many, a pass for each class beats sorting the labels
 NEGATIVE = "Negative values in data: {} must hold counts for this family. Try family='gaussian'"
 
 
@@ -72,7 +71,7 @@ class Counts:
 
 def members(labels: Integers, classes: int) -> list[Integers]:
     """The positions of each label."""
-    if classes <= FEW_CLASSES:
+    if classes <= _costs.FEW_CLASSES:
         return [np.flatnonzero(labels == label) for label in range(classes)]
     order = np.argsort(labels.astype(np.min_scalar_type(classes)), kind="stable")  # a radix sort
     return np.split(order, np.bincount(labels, minlength=classes).cumsum()[:-1])

@@ -16,7 +16,6 @@ from mlstat import _checks, _costs
 from mlstat._checks import Floats
 from mlstat.estimators._mixture import KernelMixture
 
-PLAIN_COLUMN_PAIRS = 15_000  # COST: rows times queries that NumPy sums while the engine sets up
 ROWS_FOR_A_GAP = 4  # imaginary rows for each gap over h, of which a long tail has many
 CAUCHY_REACH = 12  # values that reach this many mean deviations get one degree of freedom
 
@@ -72,12 +71,12 @@ class ColumnDensities:
 def _kernel_densities(x: Floats, h: Floats, query: Floats) -> Floats:
     """Of each row of x, at that row of `query`."""
     found, pairs = np.empty(query.shape), x.shape[1] * query.shape[1]
-    if pairs > PLAIN_COLUMN_PAIRS and query.shape[1] > _costs.FEW_QUERIES:
+    if pairs > _costs.PLAIN_COLUMN_PAIRS and query.shape[1] > _costs.FEW_QUERIES:
         with _costs.many_fits():
             for j, (own, at) in enumerate(zip(x[:, :, None], query[:, :, None], strict=True)):
                 found[j] = KernelMixture(own, "gaussian", np.ones(1)).log_density(at, h[j, 0])
         return np.exp(found)
-    size = PLAIN_COLUMN_PAIRS // pairs + 1
+    size = _costs.PLAIN_COLUMN_PAIRS // pairs + 1
     for start in range(0, len(x), size):
         rows = slice(start, start + size)
         z = (query[rows, :, None] - x[rows, None]) / h[rows, None]

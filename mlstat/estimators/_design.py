@@ -18,8 +18,6 @@ from mlstat._progress import waiting_for
 from mlstat.families._summaries import inverse_root, one_pass, shifted, typical_point
 
 FAR = 1e4  # typical deviations; a row beyond this may hide the others
-SCREENED_ROWS = 300  # COST: enough rows to tell whether a column's spread is typical of it
-THIN_TABLE = 100  # COST: for up to this many columns, a loop forms inner products faster than BLAS
 
 Combine = Callable[[Floats], Floats]  # takes a matrix M to M z, where z need not be stored
 
@@ -175,7 +173,7 @@ def shrink_outliers(deviations: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _may_have_far_rows(x: Floats, frame: Frame) -> bool:
     """Whether a row is about `FAR` out in a column whose spread it has inflated."""
-    some, anchor = x[:: len(x) // SCREENED_ROWS + 1], typical_point(x)
+    some, anchor = x[:: len(x) // _costs.SPREAD_ROWS + 1], typical_point(x)
     typical = shrink_outliers((some - anchor) / frame.unit)[1][1:]
     inflated = typical < min(0.1, 2 * np.sqrt(len(x)) / FAR)  # no row is much beyond √n units
     reach = abs(x.compress(inflated, axis=1) - anchor[inflated]).max(axis=0)
@@ -205,7 +203,7 @@ def whitened(x: Floats, precision: Floats, w: Any, y: Floats) -> tuple[Frame, Fl
     """
     (n, d), root = x.shape, 1.0 if w is None else np.sqrt(w)
     if d < n:
-        if d > THIN_TABLE or _costs.is_small(x.size, _costs.PLAIN_TABLE):
+        if d > _costs.THIN_TABLE or _costs.is_small(x.size, _costs.PLAIN_TABLE):
             anchor, offset, scatter, cross = one_pass(x, y, w)
         else:
             from mlstat._engine.scatter import sums_about

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.base import ClassifierMixin
 
-from mlstat import _checks
+from mlstat import _checks, _costs
 from mlstat._checks import Floats, Seed
 from mlstat._progress import progress
 from mlstat.decisions import least_cost_decision
@@ -21,8 +21,6 @@ from mlstat.estimators._sizes import indicators
 from mlstat.weights._average import LocalAverage
 from mlstat.weights._own import OwnAverage, Rule, check_rule, is_built_in
 from mlstat.weights._rules import AdaptiveWeights, NeighborWeights
-
-DECIDED_AT_ONCE = 2**22  # COST: probabilities that `predict` holds, with any number of classes
 
 
 class _LocalEstimator(Estimator):
@@ -229,7 +227,7 @@ class LocalClassifier(ClassifierMixin, _LocalEstimator):  # type: ignore[misc]
             One label for each query.
         """
         points = self._queries(query, fresh=True)
-        size = DECIDED_AT_ONCE // len(self.classes_) + 1
+        size = _costs.DECIDED_AT_ONCE // len(self.classes_) + 1
         if len(points) <= size:
             return self._decide(points)
         starts = range(0, len(points), size)

@@ -50,11 +50,6 @@ SEPARATION = (
 )
 ACCURACY = 1e-10  # the relative error at which conjugate gradients aim in the last step
 LEAST_CHANCE = 1e-25  # smaller ones would underflow in single precision
-LARGE_UNKNOWNS, LARGE_HESSIAN = 60, 5e6  # COST: below either (in products), the Hessian is cheap
-BLOCK = 8192  # COST: points whose chances and weighted features stay in the cache
-LEAST_CG_STEPS = 200  # COST: for one Newton step; beyond this and unknowns / 2, form the Hessian
-ROUGH_CG_STEPS = 10  # COST: uncorrelated features need no more for a rough Newton step
-ROTATION_ENTRIES = 200_000  # COST: a covariance to diagonalise buys one more for each this many
 
 
 def with_class_0(rows: Floats) -> Floats:
@@ -80,7 +75,9 @@ class Objective:
         self.design, self.labels, self.classes, self.ridge = design, labels, classes, ridge
         self.w, self.is_dense = w, isinstance(design, np.ndarray)
         self.shape, self.size = (classes - 1, len(ridge)), (classes - 1) * len(ridge)
-        self.is_large = self.size >= LARGE_UNKNOWNS and len(w) * self.size**2 >= LARGE_HESSIAN
+        self.is_large = (
+            self.size >= _costs.LARGE_UNKNOWNS and len(w) * self.size**2 >= _costs.LARGE_HESSIAN
+        )
 
     @cached_property
     def y(self) -> Floats:
@@ -102,8 +99,10 @@ class Objective:
         self.value, loss = float(flat @ self.gradient / 2), log_loss
         if not _costs.is_small(len(self.labels) * self.classes, _costs.PLAIN_LOGISTIC):
             from mlstat._engine.softmax import log_loss as loss
-        with progress("the Hessian", len(starts := range(0, len(self.w), BLOCK))) as advance:
-            for part in (slice(start, start + BLOCK) for start in starts):
+        with progress(
+            "the Hessian", len(starts := range(0, len(self.w), _costs.SOFTMAX_BLOCK))
+        ) as advance:
+            for part in (slice(start, start + _costs.SOFTMAX_BLOCK) for start in starts):
                 design, y, w = self.design[:, part], self.y[:, part].copy(), self.w[part]
                 losses, chances = loss(with_class_0(flat.reshape(self.shape) @ design), y)
                 self.value += float(w @ losses)
@@ -226,9 +225,9 @@ class LargeObjective(Objective):
         error = np.sqrt(abs(gradient @ inverse.matvec(gradient)) / self.value) + 1e-100
         # A rough step will do far from the minimum, and so it will if little is left to gain.
         tolerance = min(max(error**0.5, ACCURACY / error), 0.3)
-        most = max(self.size // 2, LEAST_CG_STEPS) if self.is_dense else _costs.MOST_CG_STEPS
+        most = max(self.size // 2, _costs.LEAST_CG_STEPS) if self.is_dense else _costs.MOST_CG_STEPS
         if self.may_rotate and error > 0.01:
-            most = ROUGH_CG_STEPS + min(self.design.shape) ** 2 // ROTATION_ENTRIES
+            most = _costs.ROUGH_CG_STEPS + min(self.design.shape) ** 2 // _costs.ROTATION_ENTRIES
         hessian, right = self.hessian_product(), -gradient / error  # in range of single precision
         step, unfinished = cg(hessian, right, rtol=tolerance, maxiter=most, M=inverse)
         if unfinished and self.is_dense:

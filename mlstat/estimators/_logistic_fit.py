@@ -18,13 +18,10 @@ from mlstat.estimators._design import Frame
 from mlstat.estimators._logistic import LargeObjective, Objective
 from mlstat.families._summaries import typical_point
 
-ANCHOR_ENTRIES = 5000  # COST: the anchor is sought among rows with about this many, or else 5 rows
 CROWDED = 1e-4  # of a standard deviation; most of a column so near its median suggests an outlier
 CROWD_SAMPLE = 50_000  # about the most entries that are examined for that, or else 50 rows
 # The least ridge for each point that holds collinear columns: in exact steps, and in inexact ones.
 WEAK, FIRM = 1e-8, 1e-6
-WIDE = 200  # COST: columns beyond twice the rows, from which the row space is worth finding
-ROW_SPACE_POINTS = 500  # COST: for each class, up to 4; on so few, find it before trying without
 
 Terms = tuple[Any, Integers, int, Floats, Floats]  # the arguments of an objective
 
@@ -78,7 +75,7 @@ def solve(x: Any, given: Any, labels: Integers, penalty: Floats, w: Floats) -> S
     Large problems go to conjugate gradients, then to those axes, and last to the Hessian.
     """
     (n, d), classes, is_dense = x.shape, int(labels.max()) + 1, not sparse.issparse(x)
-    if penalty.any() and _is_wide(x) and n <= ROW_SPACE_POINTS * min(classes - 1, 4):
+    if penalty.any() and _is_wide(x) and n <= _costs.ROW_SPACE_POINTS * min(classes - 1, 4):
         return _solve_rotated(x, labels, penalty, w)
     (design, frame), basis = _standardised(x), None
     ridge = np.append(0, penalty / frame.unit**2)
@@ -130,7 +127,7 @@ def _iterate(large: LargeObjective, start: Any = None, roughly: bool = False) ->
 
 
 def _is_wide(x: Any) -> bool:
-    return not sparse.issparse(x) and x.shape[1] > 2 * len(x) + WIDE
+    return not sparse.issparse(x) and x.shape[1] > 2 * len(x) + _costs.ROW_SPACE_COLUMNS
 
 
 def _standardised(x: Any, unit: Floats | None = None) -> tuple[Any, Frame]:
@@ -138,9 +135,9 @@ def _standardised(x: Any, unit: Floats | None = None) -> tuple[Any, Frame]:
     if sparse.issparse(x):
         return (implicit := _design.SparseDesign(x)), implicit.frame
     n, d = x.shape
-    anchor = typical_point(x[:: n // max(ANCHOR_ENTRIES // d, 5) + 1])
+    anchor = typical_point(x[:: n // max(_costs.ANCHOR_ENTRIES // d, 5) + 1])
     # Many columns are slow to transpose, and BLAS does not need that.
-    design = np.empty((d + 1, n), order="F" if d >= _logistic.LARGE_UNKNOWNS else "C")
+    design = np.empty((d + 1, n), order="F" if d >= _costs.LARGE_UNKNOWNS else "C")
     design[0], offset = 1, np.zeros(d)
     z = np.subtract(x.T, anchor[:, None], out=design[1:])
     if unit is None:

@@ -38,9 +38,6 @@ def log_density(r: Floats, h: Floats, K: Kernel, w: Floats, log_w: Floats, d: in
 
 
 SAFE_LOG = 600  # floats keep their precision down to exp(-708)
-MOST_SCANNED = 12  # COST: queries for which the formula may be quicker than arranging the points
-SCAN_ROWS = 2**15  # COST: rows whose temporaries stay in the cache, and are not paged in anew
-SCAN_PAIRS = 2**17  # COST: pairs that repay the Python around a block, when threads share it
 USUAL_GRID_SIZE = 512
 MOST_EVEN_POINTS = 2**20  # of a grid
 MOST_UNBINNED_POINTS = 50_000  # of a sample, for its grid
@@ -82,7 +79,7 @@ class KernelMixture:
         A density that will be `added_to` others, given as logs, is precise only beside them.
         """
         (n, d), m = self.x.shape, len(query)
-        if left_out is None and _costs.is_small(m, min(3 + d // 2, MOST_SCANNED)):
+        if left_out is None and _costs.is_small(m, min(3 + d // 2, _costs.MOST_SCANNED)):
             logs = np.logaddexp.reduce(self._scan(query, h))
         elif are_few_pairs(n, m, d):
             logs = self._by_formula(query, h, slice(None), left_out)
@@ -96,11 +93,12 @@ class KernelMixture:
         """The formula for one block of rows after another."""
         (n, d), m, add_up = self.x.shape, len(query), partial(self._by_formula, query, h)
         if are_few_pairs(n, m, d):
-            length = n if KERNELS[self.kernel].is_compact else SCAN_ROWS  # few rows are in a window
+            # Few rows are in a compact window, so its temporaries are small anyway.
+            length = n if KERNELS[self.kernel].is_compact else _costs.SCAN_ROWS
             return [add_up(slice(start, start + length)) for start in range(0, n, length)]
         from mlstat._engine.threads import in_blocks
 
-        length = min(SCAN_PAIRS // m, n // 2 + 1)
+        length = min(_costs.SCAN_PAIRS // m, n // 2 + 1)
         return in_blocks(add_up, n, m * (d + 8), length, length)
 
     def _by_formula(
@@ -109,9 +107,10 @@ class KernelMixture:
         """The log of what these rows add to the density."""
         K, d = KERNELS[self.kernel], len(self.scale)
         squares = squared_distances(self.x[rows], query, self.scale, left_out)
-        if len(query) <= MOST_SCANNED and self.widths is None and self.log_weights is None:
+        if len(query) <= _costs.MOST_SCANNED and self.widths is None and self.log_weights is None:
             nearest = 0.0 if K.is_compact else np.sqrt(squares.min(axis=1, keepdims=True))
-            is_near = (squares <= (nearest + K.negligible_radius * h) ** 2 * (1 + 1e-9)).any(axis=0)
+            reach = (nearest + K.negligible_radius * h) ** 2 * (1 + 1e-9)
+            is_near = np.logical_or.reduce(squares <= reach)
             is_near[0] = True  # a sum of no terms has no log
             if (count := np.count_nonzero(is_near)) < 0.7 * len(is_near):  # as all weigh the same
                 squares, rows = squares.compress(is_near, axis=1), slice(count)

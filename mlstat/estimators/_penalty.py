@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mlstat import _costs
 from mlstat._checks import LARGEST_COUNT, Floats, Integers
 from mlstat._progress import progress
 from mlstat.estimators._logistic_fit import refitter
@@ -14,7 +15,6 @@ STEP = 10**0.5  # between penalties
 LEAST_PENALTY = 1e-5  # with so little, the fit has long stopped moving, or the classes separate
 PATIENCE = 2  # penalties in a row that may fail to improve on the best
 FEW_ROWS = 25  # distinct ones; a fold of so few is nothing like the rest
-MANY_ROWS = 1000  # COST: with so many, folds are alike, and one predicts how the next will move
 SHARED_WEIGHT = 0.1  # x is discrete if more than this lies on values that occur in several classes
 
 
@@ -41,7 +41,7 @@ def cross_validated(x: Any, labels: Integers, w: Floats) -> Floats:
                 held_out = 0.0
                 for k, (training, rows, weights) in enumerate(splits):
                     coefficients, loss = fit(strength, training, fits[k] + move, rows)
-                    if len(w) >= MANY_ROWS:  # the first fits moved all the way from 0
+                    if len(w) >= _costs.ALIKE_FOLD_ROWS:  # the first fits moved all the way from 0
                         move = coefficients - fits[k] if losses or k < FOLDS - 1 else 0.0
                     fits[k] = coefficients
                     held_out += weights @ loss

@@ -17,8 +17,6 @@ from mlstat.estimators._design import SparseDesign, whitened
 from mlstat.estimators._interior_point import interior_point
 from mlstat.estimators._least_squares import LinearRegressor, Solution
 
-PLAIN_PROGRAM = 1000  # COST: entries of a design that the simplex method solves in about 3 ms
-
 
 def dual_program(design: Any, y: Floats, tau: float, method: str, **options: Any) -> Any:
     """Maximise Σᵢ aᵢ yᵢ over τ − 1 ≤ aᵢ ≤ τ, subject to Σᵢ aᵢ xᵢ = 0.
@@ -142,7 +140,7 @@ def _reduced_program(design: Floats, y: Floats, sides: Floats, tau: float) -> Fl
         groups = np.array([sides > 0, sides < 0], float)
         design = np.hstack([design.compress(sides == 0, axis=1), design @ groups.T])
         y = np.append(y[sides == 0], groups @ y)
-    is_small = design.size <= PLAIN_PROGRAM
+    is_small = design.size <= _costs.PLAIN_PROGRAM
     found = None if is_small else interior_point(design, y, tau)
     return _by_scipy(design, y, tau, is_small) if found is None else found
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._costs import NUMPY_BLOCK
 from mlstat._progress import progress
@@ -18,13 +19,12 @@ HOPELESS = 1e100  # stands in for an infinite loss
 # A selector scores as many rows as this many kernel evaluations allow, and at least about so many.
 SCORED_PAIRS, FEWEST_SCORED = 5e7, 2000
 LINEAR_TIME = 1e-3  # the work for each point, where the engine takes linear time
-MOST_SORT_KEYS = 32  # COST: for more columns, one sort of whole rows beats a sort for each
 
 
 def canonical_order(*tables: Floats) -> Integers:
     """Sort the rows by their values, so that nothing after depends on the order they came in."""
     tables = tuple(table.reshape(len(table), -1) for table in tables)
-    if sum(table.shape[1] for table in tables) > MOST_SORT_KEYS:
+    if sum(table.shape[1] for table in tables) > _costs.MOST_SORT_KEYS:
         # Written like this, rows compare as strings of bytes, which stops at the first difference.
         bits = (np.hstack(tables) + 0.0).view(np.int64)
         bits ^= bits >> 63 | -(2**63)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._progress import progress
 from mlstat.estimators import _search, _ties
@@ -33,15 +34,14 @@ LINEAR_TIME_SAMPLE = 50_000  # where a row's score is cheap
 WIDE = 200  # columns
 ROWS_FOR_A_MEDIAN = 64
 MOST_SLOPES = 500  # with more, a search over local lines takes from minutes to hours
-DENSE_CLASSES = 16  # COST: up to so many, a dense table of indicators is the faster
-SCREENED_ROWS = 400  # COST: with more, a rough look at the kernel spares most exact searches
-ENGINE_COPIES = 8  # COST: rows at each point, from which pooling them beats the shells
-ENGINE_ROWS = 10_000  # COST: times 2^d, the rows from which a tree's search beats the shells
+SCREENED_ROWS = 400  # with more, a rough look at the kernel spares most exact searches
+ENGINE_COPIES = 8  # rows at each point, from which pooling them beats the shells
+ENGINE_ROWS = 10_000  # times 2^d, the rows from which a tree's search beats the shells
 
 
 def indicators(index: Integers, classes: int) -> Any:
     """One column for each class, with a 1 in the rows of that class. Many are stored sparsely."""
-    if classes > DENSE_CLASSES:
+    if classes > _costs.DENSE_CLASSES:
         entries = np.ones(len(index)), index, np.arange(len(index) + 1)
         return csr_array(entries, (len(index), classes))
     table = np.zeros((len(index), classes))

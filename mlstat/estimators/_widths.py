@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mlstat import _checks
+from mlstat import _checks, _costs
 from mlstat._checks import Floats
 from mlstat._progress import progress
 from mlstat.estimators import _search, _ties
@@ -16,7 +16,6 @@ from mlstat.weights._distances import distinct_rows, mean_neighbor_distances
 from mlstat.weights._kernels import KERNELS
 
 FEWEST_POINTS, MOST_POINTS = 20, 3000  # to compare widths on
-PLAIN_NEIGHBORS = 1_500_000  # COST: points times k on a line, which NumPy measures in 5 ms
 MOST_COLUMNS = 50  # with more, widths are compared on fewer points
 FEWEST_IN_FOLD = 6  # neighbours; the distance to fewer is too noisy to stand in for more
 # A smaller gain in log likelihood, for each point or in all, does not repay a less plain estimate.
@@ -30,7 +29,7 @@ MOST_GAIN_FROM_AN_EDGE = 0.1  # with more, as for distant clusters, the plain ba
 def neighbor_reach(points: Floats, bandwidth: Floats, k: int) -> Floats:
     """Each distinct point's mean distance to its k nearest, in bandwidths and over sqrt(d)."""
     n, d = points.shape
-    if d == 1 and n * k <= PLAIN_NEIGHBORS:
+    if d == 1 and n * k <= _costs.PLAIN_NEIGHBORS:
         # Of the j-th point to the left and the (k + 1 - j)-th to the right, the nearer one counts.
         line = np.pad(np.sort(points[:, 0]), k, constant_values=(-np.inf, np.inf))
         left, own, right = np.split(sliding_window_view(line, 2 * k + 1), [k, k + 1], axis=1)

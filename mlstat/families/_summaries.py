@@ -16,8 +16,6 @@ from mlstat._memory import cached_property
 from mlstat._progress import progress, waiting_for
 
 ANCHOR_ROWS = 64  # the most rows whose median is the anchor
-SMALL_TRIANGLE = 32  # COST: LAPACK inverts up to twice this many rows on one thread
-SCATTER_ROWS = 3000  # COST: the rows of a wide block that repay adding up its matrix of products
 
 
 def typical_point(x: Floats) -> Floats:
@@ -40,7 +38,7 @@ def _sums_about(x: Floats, anchor: Floats, y: Any, w: Any = None) -> Floats:
     n, d = x.shape
     table, is_long = np.zeros((2 + d, d)), n * d * d > _costs.LONG_DECOMPOSITION
     with progress("sums of squares") if is_long else nullcontext(lambda: None) as advance:
-        for rows, block in shifted(x, anchor, least=min(4 * d, SCATTER_ROWS)):
+        for rows, block in shifted(x, anchor, least=min(4 * d, _costs.SCATTER_ROWS)):
             table[0] += np.dot(np.ones(len(block)) if w is None else w[rows], block)
             if y is not None:
                 table[1] += np.dot(y[rows], block)
@@ -81,7 +79,7 @@ def inverse_root(matrix: Floats) -> Floats | None:
 
 def _invert(root: Floats) -> None:
     """In place, by halves. On a large triangle, SciPy's threads would compete with NumPy's."""
-    if (h := len(root) // 2) <= SMALL_TRIANGLE:
+    if (h := len(root) // 2) <= _costs.SMALL_TRIANGLE:
         root[:] = dtrtri(root, lower=True)[0]
     else:
         _invert(root[:h, :h])

@@ -29,8 +29,6 @@ from mlstat.simulations._repeat import (
 from mlstat.weights import NeighborWeights
 from mlstat.weights._own import is_built_in
 
-POINTS_TOGETHER = 10_000  # COST: in a batch of small training sets, which share their Python
-LEAST_BATCHES = 16  # COST: so that threads and workers share them evenly
 TIED_HALF = 1 / (2 + decisions._TIE)  # the least eta for which `least_cost_decision` gives class 1
 
 
@@ -113,7 +111,8 @@ def risk_curve(
     is_local = all(type(each) is LocalClassifier for row in classifiers for each in row)
     largest = int(max(counts.max(), test_size))
     are_small = is_local and largest <= _costs.TAKE_TURNS_POINTS
-    size = min(POINTS_TOGETHER // largest, -(-repetitions // LEAST_BATCHES)) if are_small else 1
+    most = -(-repetitions // _costs.LEAST_RISK_BATCHES)
+    size = min(_costs.RISK_BATCH_POINTS // largest, most) if are_small else 1
     entropy = _checks.generator(seed).integers(2**32, size=4).astype(np.uint32)
 
     def experiments(batch: int) -> Floats:

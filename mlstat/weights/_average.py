@@ -67,7 +67,6 @@ def local_fit(w: Floats, x: Floats, y: Floats, read_at: Floats | None) -> Floats
 
 # From this many times the data's extent, a query sees what one infinitely far away would see.
 HORIZON = 2.0**33
-REPEATED_QUERIES = 32  # COST: calls with a query or a few count as one call with up to this many
 
 
 class LocalAverage:
@@ -141,7 +140,7 @@ class LocalAverage:
         self._asked += queries
         if not degree and self.rule._needs_a_tree and _costs.is_small(self._asked, FEW_QUERIES):
             return True
-        queries = max(queries, min(self._asked, REPEATED_QUERIES))
+        queries = max(queries, min(self._asked, _costs.REPEATED_QUERIES))
         return are_few_pairs(n, queries, d * d if degree else d)
 
     @cached_property

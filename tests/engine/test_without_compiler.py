@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from mlstat import _costs, _engine, estimators, simulations, weights
-from mlstat._engine import binning, kernel_sums, shells
+from mlstat._engine import binning, shells
 
 
 @_costs.many_fits()
@@ -28,7 +28,7 @@ def results():
         for kernel in kernels:
             density = estimators.KernelDensity(1.5, kernel=kernel).fit(x)
             found[d, kernel] = density.score_samples(query)
-        with mock.patch.object(kernel_sums, "DIRECT_WORK", 0):
+        with mock.patch.object(_costs, "DIRECT_WORK", 0):
             density = estimators.KernelDensity(1.5).fit(x)
             found[d, "tree"] = density.score_samples(np.vstack([query, x[:3]]))
         rules = [weights.KernelWeights(1.5, kernel=kernel) for kernel in kernels]
