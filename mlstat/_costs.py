@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _among_many = ContextVar("among_many", default=False)
+on_tree = ContextVar("on_tree", default=False)  # whether even small Gaussian sums go to the tree
 
 
 @contextmanager

@@ -62,6 +62,7 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(installed):
 
 def test_it_needs_only_the_numerical_libraries(installed):
     libraries = {"joblib", "matplotlib", "numba", "numpy", "scikit-learn", "scipy", "tqdm"}
+    libraries |= {"threadpoolctl"}  # which scikit-learn needs too
     assert own_requirements(installed) == libraries
 
 

@@ -119,7 +119,8 @@ class KernelSums:
 
     def _repays_a_tree(self, queries: int) -> bool:
         n, d = self._sites.points.shape
-        if self._kernel == GAUSSIAN and n * queries * (d + _costs.PAIR_WORK) <= _costs.DIRECT_WORK:
+        is_small = n * queries * (d + _costs.PAIR_WORK) <= _costs.DIRECT_WORK
+        if self._kernel == GAUSSIAN and is_small and not _costs.on_tree.get():
             return False
         return d < queries and d <= _costs.TREE_COLUMNS[self._kernel]
 

@@ -275,7 +275,6 @@ class Kernel:
 
     most_tuned: float = MOST_TUNED_DENSITIES
     bandwidth = "auto"
-    may_be_plain = True  # whether a few small densities run through the plain formula
 
     @classmethod
     def summarize(cls, x: Any, labels: Integers, classes: int, w: Floats | None) -> list[Any]:
@@ -297,8 +296,7 @@ class Kernel:
         pooled, self.classes = np.concatenate(tables), len(tables)
         self.varying = np.flatnonzero(np.ptp(pooled, axis=0))  # a constant column is no evidence
         self.is_tuned = self.classes * len(self.varying) <= self.most_tuned
-        count = self.classes * pooled.shape[1]
-        self.is_large = count > _costs.PLAIN_DENSITIES or not self.may_be_plain
+        self.is_large = self.classes * pooled.shape[1] > _costs.PLAIN_DENSITIES
         if self.is_tuned:
             with _costs.many_fits(self.is_large):
                 self.estimates = [

@@ -11,6 +11,7 @@ import types
 import unicodedata
 from typing import Any
 
+from mlstat import _costs
 from mlstat._checks import Floats
 from mlstat.estimators import _feature_models
 
@@ -50,9 +51,16 @@ class Kernel(TunedKernel):
     """Each density has one fixed width."""
 
     bandwidth = "sheather-jones"
-    # That rule takes third differences of kernel sums. They magnify the rounding in which the plain
-    # formula and the engine differ to about 1e-8, and version 1 always used the engine.
-    may_be_plain = False
+
+    def _estimate(self, column: Floats, pooled: Floats) -> Any:
+        # That rule takes third differences of kernel sums. They magnify the rounding in which the
+        # routes differ to about 1e-8, so it keeps the route of version 1.
+        token = _costs.on_tree.set(True)
+        try:
+            with _costs.many_fits():
+                return super()._estimate(column, pooled)
+        finally:
+            _costs.on_tree.reset(token)
 
 
 MODELS = {(1, "gaussian"): Gaussian, (1, "kernel"): Kernel, (2, "kernel"): TunedKernel}

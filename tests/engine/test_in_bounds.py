@@ -58,8 +58,8 @@ def test_a_row_may_hold_more_ties_than_were_expected():
 
 
 def test_softmax_reads_a_label_for_each_point():
-    loss, _, _ = softmax.derivatives(np.ones((2, 3)), np.arange(3), np.zeros((2, 2)))
-    assert loss == pytest.approx(3 * np.log(3))
+    losses, _ = softmax.log_loss(np.zeros((3, 2)), np.eye(3, 2))
+    assert losses == pytest.approx(np.log([3, 3]))
 
 
 def test_streams_fill_more_rows_than_there_are_lanes():

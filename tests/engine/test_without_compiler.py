@@ -52,7 +52,8 @@ def results():
     found["transform"] = estimators.KernelDensity(1).fit(y).pdf(y[:200])
     x, y, labels = x[:40, :2], y[:40], np.arange(40) % 3
     found["leave one out"] = estimators.leave_one_out_score(x, 0.5)
-    found["widened"] = estimators.KernelDensity(0.1, neighbors=20).fit(y).pdf(y)
+    with mock.patch.object(_costs, "PLAIN_NEIGHBORS", 0):
+        found["widened"] = estimators.KernelDensity(0.1, neighbors=20).fit(y).pdf(y)
     counts = sparse.csr_array(rng.poisson(1, (40, 3)))
     found["line"] = estimators.LeastSquares().fit(x, y).predict(x)
     found["logistic"] = estimators.LogisticRegression().fit(x, labels).predict_proba(x)
