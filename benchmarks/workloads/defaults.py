@@ -1,7 +1,7 @@
 """Workloads for the local methods' automatic choices.
 
 Where both sides tune a size, their predictions differ, so the errors on new rows must agree. Among
-many classes they agree only roughly, since we tune the log loss and the peer tunes the errors.
+many classes they do not: we tune the log loss, and the peer, which tunes the errors, makes fewer.
 """
 
 import warnings
@@ -72,7 +72,8 @@ def default(sample: Sample, n: int, queries: int, peer: Callable[..., Any] | Non
     return Contest(
         lambda: model.fit(x, y).predict(query),
         {"scikit-learn": partial(peer, x, y, query)} if peer else {},
-        atol=0.2 if y.max() > 10 and not is_smoother else 0.05,
+        atol=0.05,
+        approximate=("scikit-learn",) if y.max() > 10 and not is_smoother else (),
         summarise=lambda found: np.mean((found - truth) ** 2 if is_smoother else found != truth),
     )
 
