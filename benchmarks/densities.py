@@ -210,7 +210,7 @@ ROWS = [
 SWEEPS = [
     Sweep("Gaussian density", 10_000, (1, 2, 3, 13), gaussian),
     Sweep("Epanechnikov density", 10_000, (1, 3, 13), epanechnikov),
-    Sweep("Density on a grid", 100_000, (1, 2), grid, mostly_fit=True),
+    Sweep("Density on a grid", 10_000, (1, 2), grid, mostly_fit=True),
     Sweep("Leave-one-out, 30 bandwidths", 2000, (1, 2, 5), leave_one_out, mostly_fit=True),
     Sweep("Automatic bandwidth", 10_000, (1, 2, 5), selector, mostly_fit=True),
     Sweep(

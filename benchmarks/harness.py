@@ -17,7 +17,7 @@ Call = Callable[[], Any]
 ROUNDS = 5
 SECONDS_PER_TURN = 0.06
 SECONDS_PER_CONTENDER = 2.0
-SECONDS_TO_REPEAT = 0.3
+SECONDS_TO_REPEAT = 1.0
 # A peer this much slower than the fastest is timed once.
 OUT_OF_THE_RACE = 4
 # Peers that visit every pair of point and query sit out larger cases.
@@ -113,9 +113,8 @@ def check_peers(contest: Contest, answer: Any) -> tuple[dict[str, float], dict[s
     """Each peer's seconds, and for the approximate ones the share of answers that differ."""
     expected, seconds, differing = contest.summarise(answer), {}, {}
     for name, call in contest.peers.items():
-        seconds[name], theirs = _timed(call)
-        if seconds[name] < 1:  # a first call may include the peer's own start-up
-            seconds[name] = min(seconds[name], _timed(call)[0])
+        first, theirs = _timed(call)
+        seconds[name] = _second_try(call, first)
         found = contest.summarise(theirs)
         if name in contest.approximate:
             differing[name] = np.mean(~np.isclose(found, expected, contest.rtol, contest.atol))
@@ -146,13 +145,18 @@ def run_briefly(contest: Contest) -> tuple[float, dict[str, float], float]:
     if len(_compilations.buffer) > compiled:
         return run_briefly(contest)
     megabytes = peak_megabytes(contest.ours)
-    seconds = _best(contest.ours, seconds)
+    seconds = _best(contest.ours, _second_try(contest.ours, seconds))
     peers = check_peers(contest, answer)[0]
     return seconds, {name: _best(contest.peers[name], peers[name]) for name in peers}, megabytes
 
 
+def _second_try(call: Call, seconds: float) -> float:
+    """A first call may include a library's start-up, or the first touch of its memory."""
+    return min(seconds, _timed(call)[0]) if seconds < SECONDS_TO_REPEAT else seconds
+
+
 def _best(call: Call, seconds: float) -> float:
-    again = range(2 if seconds < SECONDS_PER_TURN else seconds < SECONDS_TO_REPEAT)
+    again = range(2 if seconds < SECONDS_PER_TURN else 0)
     return min([seconds, *(_timed(call)[0] for _ in again)])
 
 

@@ -143,6 +143,7 @@ WORKLOADS = [
     Workload("Default classifier, 10k by 784", "queries", image_classes),
     _default("classifier, 200 by 5,000", 200, partial(blobs, d=5000, classes=3, spacing=0.2)),
     _default("classifier, 3k by 5", 3000, partial(blobs, d=5, classes=3)),
+    _default("smoother, 2k by 10", 2000, partial(wave, d=10)),
     _default("smoother, 10k by 2, clustered", 10_000, partial(wave, d=2, shape="clustered")),
     _default("smoother, 5k by 50, heavy tails", 5000, partial(wave, d=50, shape="heavy-tailed")),
     Workload("Local lines, 1k by 100, given bandwidth", "rows", given_lines),

@@ -90,6 +90,12 @@ def default(shape: str, n: int, d: int, scale: int) -> Contest:
     return Contest(lambda: KernelDensity().fit(x).score_samples(query), {})
 
 
+def long_tailed_grid(scale: int) -> Contest:
+    """Far points need grid lines of their own, so the grid grows faster than the sample."""
+    x = draw("heavy-tailed", scale * 100_000, 2)
+    return Contest(lambda: KernelDensity(scott(x)).fit(x).grid().density, {})
+
+
 CONTESTS: dict[str, Callable[[int], Contest]] = {
     "fit and one query, 1M points, d = 1": partial(single_queries, 10**6, 1, 1),
     "fit and one query, 100k points, d = 13": partial(single_queries, 10**5, 13, 1),
@@ -105,3 +111,8 @@ CONTESTS: dict[str, Callable[[int], Contest]] = {
     "by default, 10k clustered points, d = 13": partial(default, "clustered", 10**4, 13),
 }
 WORKLOADS = [Workload(f"Density, {name}", "points", contest) for name, contest in CONTESTS.items()]
+WORKLOADS += [
+    Workload(
+        "Density, a grid over 100k heavy-tailed points, d = 2", "points", long_tailed_grid, True
+    )
+]

@@ -12,7 +12,7 @@ from mlstat._checks import Floats, Integers
 from mlstat._costs import NEIGHBOR_LEAF, RADIUS_SLACK, SCREEN_GROUP, WIDEST_TIE
 from mlstat._costs import SELECTION_BUCKETS as BUCKETS
 from mlstat._engine import segment_tree
-from mlstat._engine.compiler import exact
+from mlstat._engine.compiler import exact, reordered
 from mlstat._engine.hash_table import Sites
 from mlstat._engine.kd_tree import (
     LEFT,
@@ -75,8 +75,9 @@ class NeighborSearch:
 
     def distances(self, queries: Floats, rows: CSR) -> Floats:
         """The distance of each entry of `rows` from its query."""
-        gaps = (self._points[rows.indices] - rows.by_entry(queries)) * self._stretch
-        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
+        found = np.empty(len(rows.indices))
+        _measure(self._points, self._stretch, queries, rows.indptr, rows.indices, found)
+        return found
 
 
 def mean_distances(x: Floats, scale: Floats, k: int, rows: Integers) -> Floats:
@@ -99,9 +100,26 @@ def mean_distances(x: Floats, scale: Floats, k: int, rows: Integers) -> Floats:
         means[wanted[block]] = totals * ks / k
 
     work = _costs.NEIGHBOR_WORK * (k + _costs.ROW_OVERHEAD) * len(scale)
-    longest = _costs.NUMPY_BLOCK // (k * len(scale))
+    longest = _costs.NUMPY_BLOCK // k
     in_blocks(measure, len(wanted), work, longest, search.least_batch)
     return means[sites.site_of[rows]]
+
+
+@reordered
+def _measure(
+    x: Floats,
+    stretch: Floats,
+    queries: Floats,
+    starts: Integers,
+    members: NDArray[np.int32],
+    distances: Floats,
+) -> None:
+    for q in range(len(queries)):
+        for i in range(np.uint64(starts[q]), np.uint64(starts[q + 1])):
+            member, square = np.uint32(members[i]), 0.0
+            for j in range(len(stretch)):
+                square += ((x[member, j] - queries[q, j]) * stretch[j]) ** 2
+            distances[i] = np.sqrt(square)
 
 
 @exact

@@ -39,7 +39,7 @@ def log_density(r: Floats, h: Floats, K: Kernel, w: Floats, log_w: Floats, d: in
 
 SAFE_LOG = 600  # floats keep their precision down to exp(-708)
 USUAL_GRID_SIZE = 512
-MOST_EVEN_POINTS = 2**20  # of a grid
+MOST_EVEN_POINTS, MOST_UNEVEN_POINTS = 2**20, 20_000_000  # of a grid whose size is chosen
 MOST_UNBINNED_POINTS = 50_000  # of a sample, for its grid
 # The numbers drawn from one stream are a sixteenth of all, within these limits. Changing any of
 # the three would change the draws that a seed gives.
@@ -220,6 +220,11 @@ class KernelMixture:
         if np.log(enough).sum() <= math.log(MOST_EVEN_POINTS):
             return self._on_axes(h, list(map(np.linspace, low, high, enough.astype(int))))
         axes = list(map(_near_the_data, *(v.T for v in np.broadcast_arrays(x, reach, steps))))
+        if (count := math.prod(map(len, axes))) > MOST_UNEVEN_POINTS:
+            raise ValueError(
+                f"x is so spread out that a grid over it needs {count:,} points, and the limit is "
+                f"{MOST_UNEVEN_POINTS:,}: call pdf on a smaller region, or take logs of long tails"
+            )
         _check_memory([len(axis) for axis in axes])
         return self._on_axes(h, axes)
 

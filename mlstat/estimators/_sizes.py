@@ -28,6 +28,7 @@ LEVEL = 1.15  # an error that grows less when the lag doubles has levelled off
 # A search is large, and takes shortcuts, beyond so many rows; or, if it has more than a few columns
 # or classes, beyond so many pairs of rows times their number.
 MOST_EXACT_ROWS, FEW_COLUMNS, MOST_EXACT_WORK = 5000, 12, 2e7
+MOST_EXACT_CLASSIFIED = 1000  # rows for the default classifier, whose three searches share shells
 # It scores a sample of so many rows; fewer of a very wide table; and for lines, this many over d.
 SAMPLE, WIDE_SAMPLE, SAMPLE_FOR_LINES = 2000, 1200, 12_000
 LINEAR_TIME_SAMPLE = 50_000  # where a row's score is cheap
@@ -139,7 +140,8 @@ class LeaveOneOut:
         (n, d), classes = self.x.shape, 0 if y.ndim == 2 else int(y.max()) + 1
         is_wide = max(d, classes) > FEW_COLUMNS
         work = n * n * (d ** (1 + degree) + classes)
-        self.is_large = n > MOST_EXACT_ROWS or (is_wide and work > MOST_EXACT_WORK)
+        most = MOST_EXACT_CLASSIFIED if log_loss and d > 1 else MOST_EXACT_ROWS
+        self.is_large = n > most or (is_wide and work > MOST_EXACT_WORK)
         self.is_rough = self.is_large  # whether it may pool points and skip sizes
         self.has_many_classes = self.is_large and classes > FEW_COLUMNS
         self.has_wide_lines = self.is_large and degree and d > FEW_COLUMNS
