@@ -7,7 +7,7 @@ import contextvars
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
@@ -95,6 +95,10 @@ def waiting_for(call: Callable[[], Result], is_long: bool) -> Result:
         return call()  # Ctrl-C reaches only the main thread, and no pool works once that ends
     pool = ThreadPoolExecutor(1)
     try:
-        return pool.submit(call).result()
+        future = pool.submit(call)
+        with progress("solving") as advance:  # it can show only the time that has passed
+            while not wait([future], timeout=0.5).done:
+                advance()
+        return future.result()
     finally:
         pool.shutdown(wait=False)

@@ -92,3 +92,16 @@ def test_a_kernel_that_does_not_know_the_running_cell_fails_no_call(monkeypatch)
     shell = SimpleNamespace(kernel=SimpleNamespace(get_parent=contextvars.ContextVar("cell").get))
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
     assert nested_work() == expected
+
+
+def test_a_long_call_of_a_library_shows_that_time_passes(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", stream := Terminal())
+    monkeypatch.setattr(_progress, "SECONDS_BEFORE_SHOWING", 0.1)
+
+    def call():
+        for _ in range(200):
+            if not stream.getvalue():
+                time.sleep(0.05)
+        return stream.getvalue()
+
+    assert "solving" in _progress.waiting_for(call, is_long=True)

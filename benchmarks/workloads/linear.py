@@ -61,6 +61,13 @@ def wide_least_squares(scale: int) -> Contest:
     return _race(estimators.LeastSquares(), peers, "predict", x[:200], y, x[200:])
 
 
+def square_least_squares(scale: int) -> Contest:
+    """With as many columns as rows, the rank can be judged only from singular values."""
+    x = data.draw("normal", 800 * scale, 800)
+    peers = {"scikit-learn": make_pipeline(StandardScaler(), linear_model.LinearRegression())}
+    return _race(estimators.LeastSquares(), peers, "predict", x, data.responses(x), x[:100])
+
+
 def sparse_least_squares(columns: int, scale: int) -> Contest:
     """Twenty entries in each row, in columns whose frequencies follow Zipf's law."""
     n, rng, chances = 10_000 * scale, np.random.default_rng(2027), 1 / np.arange(1, columns + 1)
@@ -166,6 +173,7 @@ def stream_of_gaussians(scale: int) -> Contest:
 WORKLOADS = [
     Workload("Least squares, 3,000 images of 784 pixels", "rows", least_squares_on_images),
     Workload("Least squares, 200 by 5,000", "columns", wide_least_squares),
+    Workload("Least squares, 800 by 800", "rows", square_least_squares),
     Workload("Least squares, sparse, 10,000 by 900", "rows", partial(sparse_least_squares, 900)),
     Workload("Least squares, sparse, 10,000 by 2,000", "rows", partial(sparse_least_squares, 2000)),
     Workload("LDA, 3,000 by 784", "rows", partial(lda, 3000, 784, 10)),

@@ -35,7 +35,7 @@ def count_log_likelihood(counts: Any, theta: Floats, log_partition: Floats) -> F
 LEAST_VARIANCE_SHARE = 1e-9
 # With a mean further from the centre than this many deviations, expanding the square loses digits.
 FURTHEST_EXPANDED_MEAN = 16
-MOST_TUNED_DENSITIES = 100  # each takes about 20 ms
+MOST_TUNED_DENSITIES = 100  # each takes 20 to 50 ms
 
 
 class Multinomial:
@@ -298,11 +298,11 @@ class Kernel:
         self.is_tuned = self.classes * len(self.varying) <= self.most_tuned
         self.is_large = self.classes * pooled.shape[1] > _costs.PLAIN_DENSITIES
         if self.is_tuned:
-            with _costs.many_fits(self.is_large):
-                self.estimates = [
-                    [self._estimate(table[:, j], pooled[:, j]) for table in tables]
-                    for j in self.varying
-                ]
+            self.estimates = []
+            with _costs.many_fits(self.is_large), progress("columns", len(self.varying)) as advance:
+                for j in self.varying:
+                    self.estimates.append([self._estimate(t[:, j], pooled[:, j]) for t in tables])
+                    advance()
         else:
             pooled = np.sort(pooled.T[self.varying])
             steps = np.minimum(finest_steps(pooled), _checks.LARGEST)

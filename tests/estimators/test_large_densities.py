@@ -81,3 +81,9 @@ def test_approximate_widths_predict_as_well_as_exact_ones_in_any_order(monkeypat
     assert automatic.neighbors_ is not None
     assert automatic.score(held_out) / len(x) > exact.score(held_out) / len(x) - 0.02
     np.testing.assert_allclose(KernelDensity().fit(x[::-1]).widths_[::-1], automatic.widths_, 1e-9)
+
+
+def test_a_grid_of_tens_of_millions_of_points_is_refused():
+    estimate = KernelDensity(0.01).fit(np.arange(300.0).repeat(2).reshape(-1, 2))
+    with pytest.raises(ValueError, match=r"so spread out .* call pdf"):
+        estimate.grid()

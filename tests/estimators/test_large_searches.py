@@ -173,3 +173,17 @@ def test_a_search_shows_one_bar_that_moves(model, monkeypatch):
     model.fit(*blobs(6000, 3, 2))
     assert len(bars) == 1
     assert bars[0].steps > 10
+
+
+def test_wide_windows_need_no_copy_of_their_points_for_each_query():
+    x, y = wide_table("normal", 600, 400)
+    model = LocalRegressor(AdaptiveWeights(300)).fit(x, y)
+    expected = model.predict(x)  # which also compiles
+    tracemalloc.start()
+    found = model.predict(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * x.nbytes
+    r = np.sqrt(oracles.squared_distances(x[:20], x))
+    w = (1 - (r / np.sort(r)[:, [299]]) ** 2).clip(0)
+    np.testing.assert_allclose([found[:20], expected[:20]], [oracles.normalised(w) @ y] * 2)
