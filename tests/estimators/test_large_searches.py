@@ -184,6 +184,6 @@ def test_wide_windows_need_no_copy_of_their_points_for_each_query():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20 * x.nbytes
-    r = np.sqrt(oracles.squared_distances(x[:20], x))
+    r = np.sqrt(oracles.squared_distances(x, x[:20]))
     w = (1 - (r / np.sort(r)[:, [299]]) ** 2).clip(0)
     np.testing.assert_allclose([found[:20], expected[:20]], [oracles.normalised(w) @ y] * 2)
