@@ -134,6 +134,7 @@ SPREAD_ROWS = 300  # enough rows to tell whether a column's spread is typical of
 THIN_TABLE = 100  # for up to this many columns, a loop forms inner products faster than BLAS
 LARGE_UNKNOWNS, LARGE_HESSIAN = 60, 5e6  # below either (in products), the Hessian is cheap
 SOFTMAX_BLOCK = 8192  # points whose chances and weighted features stay in the cache
+LOOPED_HESSIAN_COLUMNS = range(7, 100)  # for these, a loop forms the Hessian faster than BLAS
 LEAST_CG_STEPS = 200  # for one Newton step; beyond this and unknowns / 2, form the Hessian
 ROUGH_CG_STEPS = 10  # uncorrelated features need no more for a rough Newton step
 ROTATION_ENTRIES = 200_000  # a covariance to diagonalise buys one more for each this many

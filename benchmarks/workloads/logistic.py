@@ -144,6 +144,11 @@ WORKLOADS = [
         "texts",
         lambda k: _fit(_counts(20_000 * k, 50_000), ["newton-cg"] * (k == 1)),
     ),
+    _workload(
+        "50,000 by 30, no penalty",
+        "rows",
+        lambda k: _fit(_normal(50_000 * k, 30, 2), ["lbfgs", "newton-cholesky"], 0),
+    ),
     _workload("100,000 weighted rows", "rows", _weighted),
     _workload("tuned, 1,797 digits", "rows", _tuned_digits),
     _workload(

@@ -19,6 +19,7 @@ from mlstat import _costs
 from mlstat._checks import Floats, Integers
 from mlstat._costs import COLLINEAR
 from mlstat._engine.compiler import exact, reordered
+from mlstat._engine.scatter import fill_gram
 
 # Weights below this, relative to the largest, would underflow when multiplied by a square.
 NEGLIGIBLE = 1e-250
@@ -120,7 +121,7 @@ def local_linear(
             target[a] = (queries[q, a] - x[anchor, a] - mean) * per_unit if a < d else -base - mean
         squared_distance = np.nan
         if _costs.GRAM_COLUMNS <= d < count:
-            _fill_gram(table, count, gram)
+            fill_gram(table, count, gram)
             squared_distance, rise = _eliminate(gram, np.uint64(0), target)
         if np.isnan(squared_distance):
             squared_distance, rise = _eliminate(table, count, target)
@@ -174,24 +175,6 @@ def _inner(table: Floats, count: np.uint64, a: int, b: int) -> float:
     for i in range(count):
         total += table[a, i] * table[b, i]
     return total
-
-
-@reordered
-def _fill_gram(table: Floats, count: np.uint64, gram: Floats) -> None:
-    """The upper triangle of the rows' inner products, in 3 by 3 blocks that stay in registers."""
-    for start in range(0, np.intp(count), _costs.GRAM_POINTS):
-        for a in range(0, len(table), 3):
-            for b in range(a, len(table), 3):
-                u = v = w = (0.0, 0.0, 0.0)
-                for i in range(np.uint64(start), min(np.uint64(start + _costs.GRAM_POINTS), count)):
-                    p, r, s = table[a, i], table[a + 1, i], table[a + 2, i]
-                    x, y, z = table[b, i], table[b + 1, i], table[b + 2, i]
-                    u = u[0] + p * x, u[1] + r * x, u[2] + s * x
-                    v = v[0] + p * y, v[1] + r * y, v[2] + s * y
-                    w = w[0] + p * z, w[1] + r * z, w[2] + s * z
-                for i in range(3):
-                    for j, total in enumerate((u[i], v[i], w[i])):
-                        gram[a + i, b + j] = total + (gram[a + i, b + j] if start else 0.0)
 
 
 @reordered

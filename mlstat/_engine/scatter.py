@@ -43,3 +43,33 @@ def _sums(x: Floats, anchor: Floats, y: Floats) -> Floats:
                 for k, total in enumerate((s, t, u, v)):
                     table[a + k, j] += total
     return table
+
+
+def weighted_products(design: Floats, w: Floats) -> Floats:
+    """Σᵢ wᵢ xᵢ xᵢᵀ over the design's columns, for weights that are not negative."""
+    d, n = design.shape
+    padded = d + -d % 3
+    # Rows of a power of two in length would all compete for the same lines of the cache.
+    table, gram = np.empty((padded, n + 8)), np.zeros((padded, padded))
+    table[d:] = 0
+    np.multiply(design, np.sqrt(w), out=table[:d, :n])
+    fill_gram(table, np.uint64(n), gram)
+    return np.where(np.tri(d, dtype=bool), gram.T[:d, :d], gram[:d, :d])
+
+
+@reordered
+def fill_gram(table: Floats, count: np.uint64, gram: Floats) -> None:
+    """The upper triangle of the rows' inner products, in 3 by 3 blocks that stay in registers."""
+    for start in range(0, np.intp(count), _costs.GRAM_POINTS):
+        for a in range(0, len(table), 3):
+            for b in range(a, len(table), 3):
+                u = v = w = (0.0, 0.0, 0.0)
+                for i in range(np.uint64(start), min(np.uint64(start + _costs.GRAM_POINTS), count)):
+                    p, r, s = table[a, i], table[a + 1, i], table[a + 2, i]
+                    x, y, z = table[b, i], table[b + 1, i], table[b + 2, i]
+                    u = u[0] + p * x, u[1] + r * x, u[2] + s * x
+                    v = v[0] + p * y, v[1] + r * y, v[2] + s * y
+                    w = w[0] + p * z, w[1] + r * z, w[2] + s * z
+                for i in range(3):
+                    for j, total in enumerate((u[i], v[i], w[i])):
+                        gram[a + i, b + j] = total + (gram[a + i, b + j] if start else 0.0)

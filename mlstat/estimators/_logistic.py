@@ -34,13 +34,18 @@ def loss_gradient(design: Any, y: Floats, chances: Floats, w: Floats) -> Floats:
     return (w * (wrong[1:] - y[1:] * wrong.sum(axis=0))) @ design.T
 
 
-def loss_hessian(design: Floats, chances: Floats, w: Floats) -> Floats:
+def weighted_products(design: Floats, w: Floats) -> Floats:
+    """Σᵢ wᵢ xᵢ xᵢᵀ."""
+    return design * w @ design.T
+
+
+def loss_hessian(design: Floats, chances: Floats, w: Floats, products: Any) -> Floats:
     """The blocks Σᵢ wᵢ qᵢⱼ (1{j = k} − qᵢₖ) xᵢ xᵢᵀ for classes j and k, as one matrix."""
     classes, p = len(chances), len(design)
     blocks, others = np.empty((classes - 1, p, classes - 1, p)), (1 - np.eye(classes)) @ chances
     for j, k in itertools.combinations_with_replacement(range(1, classes), 2):
-        block = design * (w * chances[j] * (others[j] if j == k else -chances[k])) @ design.T
-        blocks[j - 1, :, k - 1] = blocks[k - 1, :, j - 1] = block
+        block = products(design, w * chances[j] * (others[j] if j == k else chances[k]))
+        blocks[j - 1, :, k - 1] = blocks[k - 1, :, j - 1] = block if j == k else -block
     return blocks.reshape((classes - 1) * p, -1)
 
 
@@ -96,18 +101,20 @@ class Objective:
     def __call__(self, flat: Floats) -> float:
         """The value. It also sets the `value`, `gradient` and `hessian` at this point."""
         self.gradient, self.hessian = self.penalty_hessian @ flat, self.penalty_hessian.copy()
-        self.value, loss = float(flat @ self.gradient / 2), log_loss
+        self.value, loss, products = float(flat @ self.gradient / 2), log_loss, weighted_products
         if not _costs.is_small(len(self.labels) * self.classes, _costs.PLAIN_LOGISTIC):
             from mlstat._engine.softmax import log_loss as loss
-        with progress(
-            "the Hessian", len(starts := range(0, len(self.w), _costs.SOFTMAX_BLOCK))
-        ) as advance:
+
+            if self.shape[1] in _costs.LOOPED_HESSIAN_COLUMNS:
+                from mlstat._engine.scatter import weighted_products as products
+        starts = range(0, len(self.w), _costs.SOFTMAX_BLOCK)
+        with progress("the Hessian", len(starts)) as advance:
             for part in (slice(start, start + _costs.SOFTMAX_BLOCK) for start in starts):
                 design, y, w = self.design[:, part], self.y[:, part].copy(), self.w[part]
                 losses, chances = loss(with_class_0(flat.reshape(self.shape) @ design), y)
                 self.value += float(w @ losses)
                 self.gradient += loss_gradient(design, y, chances, w).ravel()
-                self.hessian += loss_hessian(design, chances, w)
+                self.hessian += loss_hessian(design, chances, w, products)
                 advance()
         return self.value
 

@@ -138,8 +138,11 @@ def _standardised(x: Any, unit: Floats | None = None) -> tuple[Any, Frame]:
     anchor = typical_point(x[:: n // max(_costs.ANCHOR_ENTRIES // d, 5) + 1])
     # Many columns are slow to transpose, and BLAS does not need that.
     design = np.empty((d + 1, n), order="F" if d >= _costs.LARGE_UNKNOWNS else "C")
-    design[0], offset = 1, np.zeros(d)
-    z = np.subtract(x.T, anchor[:, None], out=design[1:])
+    design[0], offset, z = 1, np.zeros(d), design[1:]
+    for start in range(
+        0, n, step := _costs.NUMPY_BLOCK // (8 * d) + 64
+    ):  # blocks stay in the cache
+        np.subtract(x[start : start + step].T, anchor[:, None], out=z[:, start : start + step])
     if unit is None:
         offset = z.sum(axis=1) / n
         z -= offset[:, None]

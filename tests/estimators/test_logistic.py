@@ -326,3 +326,17 @@ def test_the_automatic_penalty_on_a_large_table_predicts_as_well_as_the_best(n, 
 
     best = min(loss(linear_model.LogisticRegression(C=c)) for c in np.logspace(-4, 1, 6))
     assert loss(LogisticRegression("auto")) < best + 0.03
+
+
+@pytest.mark.parametrize(("d", "classes"), [(7, 2), (12, 3), (29, 2)])
+def test_standard_errors_on_a_long_table_come_from_the_information_matrix(d, classes):
+    rng = np.random.default_rng(d)
+    x, w = rng.normal(size=(9000, d)), rng.uniform(0.5, 2, 9000)
+    y = np.argmax(x[:, :classes] + rng.gumbel(size=(9000, classes)), axis=1)
+    model = LogisticRegression().fit(x, y, w)
+    design, q = np.column_stack([np.ones(9000), x]), model.predict_proba(x)[:, 1:]
+    np.testing.assert_allclose(design.T * w @ (np.eye(classes)[y, 1:] - q), 0, atol=1e-6)
+    covariances = q[:, :, None] * (np.eye(classes - 1) - q[:, None])
+    information = np.einsum("i,ijk,ia,ib->jakb", w, covariances, design, design, optimize=True)
+    variances = np.linalg.inv(information.reshape((classes - 1) * (d + 1), -1)).diagonal()
+    np.testing.assert_allclose(model.summary().standard_error.ravel(), variances**0.5, rtol=1e-5)
