@@ -9,7 +9,7 @@ from benchmarks import accuracy, data, harness, notebooks, start_up
 from benchmarks.harness import Contest, Row, Sweep, Workload
 
 FEW_POINTS, MANY_QUERIES = 100, 10_000
-SLOW_PEER = 0.01  # seconds
+SLOW_PEER_MS = 10
 
 
 def _table(heads: str, lines: Iterable[list[str]], path: Path) -> None:
@@ -70,7 +70,7 @@ def _sweep_line(sweep: Sweep, log: TextIO) -> list[str]:
         print(*cells, sep="\t", file=log)
         if peers:
             races.append((min(peers.values()) / seconds, min(peers.values()), case))
-    slow = [race for race in races if race[1] > SLOW_PEER]
+    slow = [race for race in races if 1000 * race[1] > SLOW_PEER_MS]
     return [
         sweep.name,
         ", ".join(map(str, sweep.dimensions)),
