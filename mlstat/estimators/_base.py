@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, is_regressor
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from mlstat import _checks, _columns
+from mlstat import _checks, _columns, _costs
 from mlstat._checks import Floats, Integers
 from mlstat._columns import Column
 
@@ -142,6 +142,8 @@ def encoded(values: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
 
 def members(labels: Integers, classes: int) -> list[Integers]:
     """The rows of each class, in order."""
+    if classes <= _costs.FEW_CLASSES:
+        return [np.flatnonzero(labels == label) for label in range(classes)]
     order = labels.astype(np.min_scalar_type(classes)).argsort(kind="stable")  # a radix sort
     return np.split(order, np.bincount(labels, minlength=classes).cumsum()[:-1])
 

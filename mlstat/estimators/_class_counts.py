@@ -11,6 +11,7 @@ from scipy import sparse
 from mlstat import _checks, _costs
 from mlstat._checks import Floats, Integers
 from mlstat._memory import cached_property
+from mlstat.estimators._base import members
 from mlstat.families import Totals
 
 NEGATIVE = "Negative values in data: {} must hold counts for this family. Try family='gaussian'"
@@ -67,14 +68,6 @@ class Counts:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Totals, (self.count, self.total)
-
-
-def members(labels: Integers, classes: int) -> list[Integers]:
-    """The positions of each label."""
-    if classes <= _costs.FEW_CLASSES:
-        return [np.flatnonzero(labels == label) for label in range(classes)]
-    order = np.argsort(labels.astype(np.min_scalar_type(classes)), kind="stable")  # a radix sort
-    return np.split(order, np.bincount(labels, minlength=classes).cumsum()[:-1])
 
 
 def class_counts(x: Any, labels: Integers, classes: int, w: Floats | None) -> list[Counts]:

@@ -16,7 +16,8 @@ from mlstat import _checks, _costs
 from mlstat._checks import Floats, Integers
 from mlstat._memory import cached_property
 from mlstat._progress import progress
-from mlstat.estimators._class_counts import NEGATIVE, class_counts, members
+from mlstat.estimators._base import members
+from mlstat.estimators._class_counts import NEGATIVE, class_counts
 from mlstat.estimators._column_densities import ColumnDensities, bandwidths, finest_steps
 from mlstat.estimators._density import KernelDensity
 from mlstat.families import Moments

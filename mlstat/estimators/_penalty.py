@@ -34,9 +34,8 @@ def cross_validated(x: Any, labels: Integers, w: Floats) -> Floats:
             fit = refitter(x, labels, w.mean(), scale)
             losses: list[float] = []
             fits: list[Any] = [0.0] * FOLDS
-            move: Any = (
-                0.0  # from one penalty to the next, each fold moves much as the last one did
-            )
+            # From one penalty to the next, each fold moves much as the last one did.
+            move: Any = 0.0
             for strength in strengths:
                 held_out = 0.0
                 for k, (training, rows, weights) in enumerate(splits):

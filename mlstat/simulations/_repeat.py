@@ -56,22 +56,36 @@ def run_seeded(
     repetitions: int,
     seed: Seed,
     executor: Executor | None,
-    take_turns: bool = False,
 ) -> list[Outcome]:
     """The outcomes of `repeat`, whatever they are."""
-    entropy = _checks.generator(seed).integers(2**32, size=4).astype(np.uint32)
-    _checks.fits_in_memory(24 * repetitions, "this number of repetitions")
     size = min(-(-repetitions // _costs.EXECUTOR_BATCHES), _costs.SEED_BURST)
 
-    def run(batch: int) -> list[Outcome]:
+    def experiments(rngs: list[np.random.Generator]) -> list[Outcome]:
+        return [experiment(rngs[i]) for i, _ in stretches(len(rngs), 1)]
+
+    batches = run_seeded_batches(experiments, repetitions, size, seed, executor)
+    return [outcome for batch in batches for outcome in batch]
+
+
+def run_seeded_batches(
+    experiments: Callable[[list[np.random.Generator]], Outcome],
+    repetitions: int,
+    size: int,
+    seed: Seed,
+    executor: Executor | None,
+    take_turns: bool = False,
+) -> list[Outcome]:
+    """One outcome for each `size` repetitions. A repetition's generator does not depend on that."""
+    entropy = _checks.generator(seed).integers(2**32, size=4).astype(np.uint32)
+    _checks.fits_in_memory(24 * repetitions, "this number of repetitions")
+
+    def run(batch: int) -> Outcome:
         indices = range(repetitions)[batch * size : (batch + 1) * size]
         seeds = (np.random.SeedSequence(entropy, spawn_key=[index]) for index in indices)
-        generators = list(map(np.random.default_rng, seeds))
         with _costs.many_fits():
-            return [experiment(generators[i]) for i, _ in stretches(len(indices), 1)]
+            return experiments(list(map(np.random.default_rng, seeds)))
 
-    batches = run_all(run, -(-repetitions // size), executor, take_turns)
-    return [outcome for batch in batches for outcome in batch]
+    return run_all(run, -(-repetitions // size), executor, take_turns)
 
 
 def run_all(

@@ -22,7 +22,7 @@ from mlstat.simulations._repeat import (
     by_name,
     for_size,
     mean_and_error,
-    run_all,
+    run_seeded_batches,
     sample_sizes,
     table,
 )
@@ -113,24 +113,19 @@ def risk_curve(
     are_small = is_local and largest <= _costs.TAKE_TURNS_POINTS
     most = -(-repetitions // _costs.LEAST_RISK_BATCHES)
     size = min(_costs.RISK_BATCH_POINTS // largest, most) if are_small else 1
-    entropy = _checks.generator(seed).integers(2**32, size=4).astype(np.uint32)
 
-    def experiments(batch: int) -> Floats:
-        indices = range(repetitions)[batch * size : (batch + 1) * size]
-        seeds = (np.random.SeedSequence(entropy, spawn_key=[index]) for index in indices)
-        rngs = list(map(np.random.default_rng, seeds))  # those of `repeat`
+    def experiments(rngs: list[np.random.Generator]) -> Floats:
         excess = np.empty((len(rngs), len(rules), len(counts)))
-        with _costs.many_fits():
-            for i, n in enumerate(counts):
-                sets = [
-                    (*problem.sample(n, rng), *rng.integers(2**31, size=2).tolist()) for rng in rngs
-                ]
-                for j, classifier in enumerate(classifiers[i]):
-                    excess[:, j, i] = _excess_risks(problem, classifier, sets, test_size)
+        for i, n in enumerate(counts):
+            sets = [
+                (*problem.sample(n, rng), *rng.integers(2**31, size=2).tolist()) for rng in rngs
+            ]
+            for j, classifier in enumerate(classifiers[i]):
+                excess[:, j, i] = _excess_risks(problem, classifier, sets, test_size)
         return excess
 
-    outcomes = np.concatenate(run_all(experiments, -(-repetitions // size), executor, are_small))
-    means, spread = mean_and_error(outcomes)
+    batches = run_seeded_batches(experiments, repetitions, size, seed, executor, are_small)
+    means, spread = mean_and_error(np.concatenate(batches))
     excess, errors = by_name(rules, means), by_name(rules, spread)
     return RiskCurve(counts, excess, errors, problem.bayes_risk, repetitions)
 

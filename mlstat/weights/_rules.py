@@ -337,10 +337,8 @@ class NeighborWeights(WeightRule):
 
     def _in_reach(self, x: Floats, query: Floats, scale: Floats) -> Integers | None:
         squares = squared_distances(x, query, scale)
-        some = squares[
-            :, :: math.isqrt(len(x) // self.k // x.shape[1]) or 1
-        ]  # a sample bounds the k-th
-        reach = kth_least(some, self.k) * (1 + 2 * _costs.WIDEST_TIE)
+        stride = math.isqrt(len(x) // self.k // x.shape[1]) or 1  # a sample bounds the k-th
+        reach = kth_least(squares[:, ::stride], self.k) * (1 + 2 * _costs.WIDEST_TIE)
         return np.flatnonzero((squares <= reach).any(axis=0))
 
     def _engine(self, data: LocalAverage) -> Averages:
